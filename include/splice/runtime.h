@@ -1,0 +1,112 @@
+/* For frameworks and applications: running a plan, which is a model already cut into partitions.
+ *
+ * environment.h has the rules for handles and threads.
+ */
+#ifndef SPLICE_RUNTIME_H
+#define SPLICE_RUNTIME_H
+
+#include "splice/dispatch.h"
+
+SPLICE_BEGIN_DECLS
+
+/* A plan whose executables are loaded on their devices. It holds the weights, and never changes. */
+typedef struct SplicePlan SplicePlan;
+
+/* The memory, bindings and state for running a plan. Calls on one session must not overlap; a
+ * plan's sessions may run at the same time. */
+typedef struct SpliceSession SpliceSession;
+
+typedef struct SplicePlanSource {
+    uint32_t struct_size;
+    uint32_t must_understand;
+    /* Untrusted, and aligned to 16 bytes. Used in place, so it must stay unchanged until the plan
+     * and its sessions are all destroyed. */
+    const void *data;
+    uint64_t size;
+    SpliceDispatch *const *vendors; /* An instance of each vendor that the plan names. */
+    uint64_t vendor_count;
+} SplicePlanSource;
+
+typedef struct SpliceSessionOptions {
+    uint32_t struct_size;
+    uint32_t must_understand;
+    /* The caller's dense buffers, one for each input or output. Partitions use them directly where
+     * their requirements allow. For a NULL array or entry, the session provides host memory. */
+    SpliceBuffer *const *inputs;
+    SpliceBuffer *const *outputs;
+} SpliceSessionOptions;
+
+typedef struct SpliceSessionInfo {
+    uint32_t struct_size;
+    uint32_t copy_count;
+    uint64_t arena_bytes;    /* Host memory for tensors and scratch, reused by lifetime. */
+    uint64_t unshared_bytes; /* What the arena would take with no reuse between partitions. */
+    uint64_t device_bytes;   /* Buffers of device kinds. */
+    uint64_t copied_bytes;   /* Counted over every run so far. */
+} SpliceSessionInfo;
+
+/* In place of a step's index: the application, or a constant in the plan. */
+enum { SPLICE_NO_STEP = -1 };
+
+/* A copy that every run makes, because no one buffer meets the requirements of both sides. */
+typedef struct SpliceCopyInfo {
+    uint32_t struct_size;
+    uint32_t reserved;
+    const SpliceTensor *tensor; /* The plan's. */
+    const char *reason;         /* Constant. */
+    uint64_t bytes;
+    int32_t from_step;
+    int32_t to_step; /* The first that reads the copy. */
+} SpliceCopyInfo;
+
+/* As SpliceSpanFunction, with the index of the step that ran the kernel. */
+typedef void (*SpliceStepSpanFunction)(void *context, uint32_t step, const SpliceSpan *span);
+
+/* Checks the plan, and loads each partition on its device. */
+SPLICE_API SpliceStatus SplicePlanLoad(SpliceEnvironment *environment,
+                                       const SplicePlanSource *source, SplicePlan **plan,
+                                       SpliceError *error);
+SPLICE_API void SplicePlanDestroy(SplicePlan *plan);
+
+/* The model's input or output numbered `index`, or NULL past the end. It belongs to the plan. */
+SPLICE_API const SpliceTensor *SplicePlanGetInput(const SplicePlan *plan, uint32_t index);
+SPLICE_API const SpliceTensor *SplicePlanGetOutput(const SplicePlan *plan, uint32_t index);
+
+/* Joins requirements, lays out memory, attaches every port and resets state. `options` may be NULL.
+ */
+SPLICE_API SpliceStatus SpliceSessionCreate(SplicePlan *plan, const SpliceSessionOptions *options,
+                                            SpliceSession **session, SpliceError *error);
+SPLICE_API void SpliceSessionDestroy(SpliceSession *session);
+
+/* The buffer of the input or output numbered `index`, or NULL past the end. It belongs to the
+ * session. Inputs keep their contents across runs. */
+SPLICE_API SpliceBuffer *SpliceSessionGetInput(const SpliceSession *session, uint32_t index);
+SPLICE_API SpliceBuffer *SpliceSessionGetOutput(const SpliceSession *session, uint32_t index);
+
+/* Runs one inference. Splice itself allocates nothing here. */
+SPLICE_API SpliceStatus SpliceSessionRun(SpliceSession *session, SpliceError *error);
+
+/* Returns every state tensor to its initial value. */
+SPLICE_API SpliceStatus SpliceSessionReset(SpliceSession *session, SpliceError *error);
+
+SPLICE_API void SpliceSessionGetInfo(const SpliceSession *session, SpliceSessionInfo *info);
+SPLICE_API SpliceStatus SpliceSessionGetCopy(const SpliceSession *session, uint32_t index,
+                                             SpliceCopyInfo *copy, SpliceError *error);
+
+/* Has later runs report each kernel to `receive`, or stops that with NULL; `context` lasts until
+ * then. A step whose vendor has no profile extension is one span that lists no operators. */
+SPLICE_API void SpliceSessionSetProfiler(SpliceSession *session, SpliceStepSpanFunction receive,
+                                         void *context);
+
+/* ---- Graphs in their serialised form, as plans carry them ---- */
+
+/* Checks untrusted bytes, aligned to 16, and makes a view that points into them. */
+SPLICE_API SpliceStatus SpliceGraphViewDecode(SpliceEnvironment *environment, const void *data,
+                                              uint64_t size, SpliceGraphView **view,
+                                              SpliceError *error);
+
+/* Frees a view from SpliceGraphViewDecode, once no executable uses it. */
+SPLICE_API void SpliceGraphViewDestroy(SpliceGraphView *view);
+
+SPLICE_END_DECLS
+#endif
