@@ -1,0 +1,250 @@
+/* Buffers in host memory and in device kinds, and their registration with devices. */
+#include "buffer.h"
+
+#include "requirements.h"
+
+static bool device_lists_kind(const SpliceDeviceContext *device, SpliceBufferKind kind) {
+    for (uint32_t i = 0; i < device->capabilities.buffer_kind_count; i++) {
+        if (device->capabilities.buffer_kinds[i] == kind) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool device_handles_kind(const SpliceDeviceContext *device, SpliceBufferKind kind) {
+    return device && is_device_kind(kind) && device->tables->handlers.Create &&
+           device_lists_kind(device, kind);
+}
+
+bool buffer_can_create(const SpliceDeviceContext *device, SpliceBufferKind kind, uint64_t flags) {
+    return kind == SPLICE_BUFFER_HOST ? flags == 0 : device_handles_kind(device, kind);
+}
+
+static SpliceBuffer *new_buffer(SpliceEnvironment *environment, const SpliceBufferInfo *info) {
+    SpliceBuffer *self = core_allocate(environment, sizeof *self);
+    if (self) {
+        retain(&environment->references);
+        self->environment = environment;
+        self->info = *info;
+    }
+    return self;
+}
+
+/* Hands `self` to the caller if `status` is good, and destroys it if not. */
+static SpliceStatus finish(SpliceBuffer *self, SpliceDeviceContext *owner, SpliceStatus status,
+                           SpliceBuffer **buffer) {
+    if (status != SPLICE_OK) {
+        SpliceBufferDestroy(self);
+        return status;
+    }
+    if (is_device_kind(self->info.kind)) {
+        retain(&owner->references);
+        self->device = owner;
+    }
+    *buffer = self;
+    return SPLICE_OK;
+}
+
+static SpliceStatus allocate_on_host(SpliceBuffer *self, const SpliceRequirements *requirements,
+                                     SpliceError *error) {
+    const SpliceAllocator *allocator = &self->environment->allocator;
+    const uint64_t size = requirements->size;
+    self->allocation =
+        allocator->Allocate(allocator->context, size ? size : 1, requirements->alignment);
+    if (!self->allocation) {
+        return SPLICE_FAIL(error, SPLICE_OUT_OF_MEMORY,
+                           "no host memory for a buffer of %" PRIu64 " bytes", size);
+    }
+    self->info.handle = (uintptr_t)self->allocation;
+    self->info.size = size;
+    return SPLICE_OK;
+}
+
+SpliceStatus SpliceBufferCreate(SpliceDeviceContext *device, const SpliceRequirements *requirements,
+                                const SpliceTensor *tensor, SpliceBuffer **buffer,
+                                SpliceError *error) {
+    REQUIRE(device && requirements && buffer, error);
+    SpliceRequirements needs;
+    SPLICE_TRY(core_accept(&needs, sizeof needs, requirements, 0, "SpliceRequirements", error));
+    const char *fault = requirements_fault(&needs);
+    if (fault) {
+        return SPLICE_FAIL(error, SPLICE_INVALID_ARGUMENT, "bad requirements: %s", fault);
+    }
+    uint32_t choice = 0;
+    while (!buffer_can_create(device, needs.kinds[choice], needs.flags)) {
+        if (++choice == needs.kind_count) {
+            return SPLICE_FAIL(error, SPLICE_UNSUPPORTED,
+                               "neither Splice nor %s can create a buffer of the required kinds",
+                               device->tables->root.id);
+        }
+    }
+    const SpliceBufferInfo info = {
+        .struct_size = sizeof info, .kind = needs.kinds[choice], .access = SPLICE_READ_WRITE};
+    SpliceBuffer *self = new_buffer(device->environment, &info);
+    if (!self) {
+        return SPLICE_NO_MEMORY(error);
+    }
+    SpliceStatus status;
+    if (info.kind == SPLICE_BUFFER_HOST) {
+        status = allocate_on_host(self, &needs, error);
+    } else {
+        CONTROL_CALL(status, device->dispatch, "creating a buffer",
+                     device->tables->handlers.Create(device->device, &needs, tensor, &self->info,
+                                                     &self->memory, &said),
+                     error);
+    }
+    return finish(self, device, status, buffer);
+}
+
+SpliceStatus SpliceBufferImport(SpliceEnvironment *environment, SpliceDeviceContext *device,
+                                const SpliceBufferInfo *info, SpliceBuffer **buffer,
+                                SpliceError *error) {
+    REQUIRE(environment && info && buffer, error);
+    SpliceBufferInfo full;
+    SPLICE_TRY(core_accept(&full, sizeof full, info, 0, "SpliceBufferInfo", error));
+    REQUIRE(info->access >= SPLICE_READ && info->access <= SPLICE_READ_WRITE, error);
+    REQUIRE(info->size <= UINT64_MAX - info->offset, error);
+    const bool on_device =
+        device_handles_kind(device, full.kind) && device->tables->handlers.Import;
+    if (!on_device && full.kind != SPLICE_BUFFER_HOST) {
+        return SPLICE_FAIL(error, SPLICE_UNSUPPORTED, "cannot import a buffer of kind 0x%" PRIx32,
+                           full.kind);
+    }
+    REQUIRE(on_device || info->handle != 0, error);
+
+    SpliceBuffer *self = new_buffer(environment, &full);
+    if (!self) {
+        return SPLICE_NO_MEMORY(error);
+    }
+    SpliceStatus status = SPLICE_OK;
+    if (on_device) {
+        CONTROL_CALL(status, device->dispatch, "importing a buffer",
+                     device->tables->handlers.Import(device->device, &full, &self->memory, &said),
+                     error);
+    }
+    return finish(self, device, status, buffer);
+}
+
+SpliceStatus buffer_wrap(SpliceEnvironment *environment, const void *address, uint64_t size,
+                         SpliceAccess access, SpliceBuffer **buffer, SpliceError *error) {
+    const SpliceBufferInfo info = {.struct_size = sizeof info,
+                                   .kind = SPLICE_BUFFER_HOST,
+                                   .access = access,
+                                   .handle = (uintptr_t)address,
+                                   .size = size};
+    return SpliceBufferImport(environment, NULL, &info, buffer, error);
+}
+
+void SpliceBufferDestroy(SpliceBuffer *buffer) {
+    if (!buffer || !release(&buffer->references)) {
+        return;
+    }
+    SpliceEnvironment *environment = buffer->environment;
+    SpliceDeviceContext *device = buffer->device;
+    if (device) {
+        if (buffer->locked) {
+            (void)SpliceBufferUnlock(buffer, NULL);
+        }
+        CONTROL(device->dispatch, device->tables->handlers.Destroy(buffer->memory));
+        SpliceDispatchDeviceContextDestroy(device);
+    }
+    core_free(environment, buffer->allocation);
+    core_free(environment, buffer);
+    SpliceEnvironmentDestroy(environment);
+}
+
+void SpliceBufferGetInfo(const SpliceBuffer *buffer, SpliceBufferInfo *info) {
+    SpliceStructCopy(info, &buffer->info);
+}
+
+SpliceStatus SpliceBufferLock(SpliceBuffer *buffer, SpliceAccess mode, uint64_t offset,
+                              uint64_t size, void **address, SpliceError *error) {
+    REQUIRE(buffer && address && mode >= SPLICE_READ && mode <= SPLICE_READ_WRITE, error);
+    const SpliceBufferInfo *info = &buffer->info;
+    if (mode & ~info->access) {
+        return SPLICE_FAIL(error, SPLICE_INVALID_ARGUMENT, "the buffer is %s",
+                           info->access == SPLICE_READ ? "read-only" : "write-only");
+    }
+    if (offset > info->size || size > info->size - offset) {
+        return SPLICE_FAIL(error, SPLICE_INVALID_ARGUMENT,
+                           "cannot lock %" PRIu64 " bytes at offset %" PRIu64
+                           " of a buffer of %" PRIu64,
+                           size, offset, info->size);
+    }
+    const SpliceDeviceContext *device = buffer->device;
+    if (!device) {
+        *address = (void *)(uintptr_t)(info->handle + info->offset + offset);
+        return SPLICE_OK;
+    }
+    if (buffer->locked) {
+        return SPLICE_FAIL(error, SPLICE_WRONG_STATE, "the buffer is already locked");
+    }
+    SpliceError said;
+    said.message[0] = '\0';
+    const SpliceStatus status =
+        device->tables->handlers.Lock(buffer->memory, mode, offset, size, address, &said);
+    buffer->locked = status == SPLICE_OK;
+    return core_vendor_result(device->dispatch->library, "Lock", status, &said, error);
+}
+
+SpliceStatus SpliceBufferUnlock(SpliceBuffer *buffer, SpliceError *error) {
+    REQUIRE(buffer, error);
+    const SpliceDeviceContext *device = buffer->device;
+    if (!device) {
+        return SPLICE_OK;
+    }
+    if (!buffer->locked) {
+        return SPLICE_FAIL(error, SPLICE_WRONG_STATE, "the buffer is not locked");
+    }
+    buffer->locked = false;
+    SpliceError said;
+    said.message[0] = '\0';
+    const SpliceStatus status = device->tables->handlers.Unlock(buffer->memory, &said);
+    return core_vendor_result(device->dispatch->library, "Unlock", status, &said, error);
+}
+
+SpliceStatus SpliceDispatchRegisterTensorBuffer(SpliceDeviceContext *device, SpliceBuffer *buffer,
+                                                SpliceRegistration **registration,
+                                                SpliceError *error) {
+    REQUIRE(device && buffer && registration, error);
+    if (buffer->device && buffer->device != device) {
+        return SPLICE_FAIL(error, SPLICE_INVALID_ARGUMENT,
+                           "the buffer belongs to another device context");
+    }
+    if (!device_lists_kind(device, buffer->info.kind)) {
+        return SPLICE_FAIL(error, SPLICE_UNSUPPORTED, "%s does not take buffers of kind 0x%" PRIx32,
+                           device->tables->root.id, buffer->info.kind);
+    }
+    SpliceRegistration *self = core_allocate(device->environment, sizeof *self);
+    if (!self) {
+        return SPLICE_NO_MEMORY(error);
+    }
+    SpliceStatus status;
+    CONTROL_CALL(status, device->dispatch, "RegisterTensorBuffer",
+                 device->tables->dispatch.RegisterTensorBuffer(
+                     device->device, buffer, &buffer->info, &self->registered, &said),
+                 error);
+    if (status != SPLICE_OK) {
+        core_free(device->environment, self);
+        return status;
+    }
+    retain(&device->references);
+    retain(&buffer->references);
+    self->device = device;
+    self->buffer = buffer;
+    *registration = self;
+    return SPLICE_OK;
+}
+
+void SpliceDispatchUnregisterTensorBuffer(SpliceRegistration *registration) {
+    if (!registration || !release(&registration->references)) {
+        return;
+    }
+    SpliceDeviceContext *device = registration->device;
+    CONTROL(device->dispatch, device->tables->dispatch.UnregisterTensorBuffer(
+                                  device->device, registration->registered));
+    SpliceBufferDestroy(registration->buffer);
+    core_free(device->environment, registration);
+    SpliceDispatchDeviceContextDestroy(device);
+}

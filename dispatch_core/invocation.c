@@ -1,0 +1,293 @@
+/* Invocation contexts: their ports, and running them. */
+#include "objects.h"
+#include "requirements.h"
+
+static const char *const PORT_NAMES[PORT_KINDS] = {"input", "output", "state", "scratch"};
+static const SpliceAccess PORT_ACCESS[PORT_KINDS] = {SPLICE_READ, SPLICE_WRITE, SPLICE_READ_WRITE,
+                                                     SPLICE_READ_WRITE};
+
+typedef struct PortFunctions {
+    SpliceRequirementsFunction requirements;
+    SpliceAttachFunction attach;
+    SpliceDetachFunction detach;
+} PortFunctions;
+
+static const VendorTables *tables_of(const SpliceInvocationContext *self) {
+    return self->executable->device->tables;
+}
+
+static const SpliceLibrary *library_of(const SpliceInvocationContext *self) {
+    return self->executable->device->dispatch->library;
+}
+
+static PortFunctions port_functions(const SpliceInvocationContext *self, PortKind kind) {
+    const SpliceDispatchInterface *table = &tables_of(self)->dispatch;
+    const PortFunctions all[PORT_KINDS] = {
+        {table->GetInputRequirements, table->AttachInput, table->DetachInput},
+        {table->GetOutputRequirements, table->AttachOutput, table->DetachOutput},
+        {table->GetStateRequirements, table->AttachState, table->DetachState},
+        {table->GetScratchRequirements, table->AttachScratch, table->DetachScratch},
+    };
+    return all[kind];
+}
+
+static SpliceStatus find_entry_point(SpliceExecutable *executable, const char *name,
+                                     uint32_t *index, SpliceEntryPoint *entry, SpliceError *error) {
+    for (*index = 0; *index < executable->entry_count; ++*index) {
+        SPLICE_TRY(SpliceDispatchGetEntryPoint(executable, *index, entry, error));
+        if (!name || strcmp(name, entry->name) == 0) {
+            return SPLICE_OK;
+        }
+    }
+    return SPLICE_FAIL(error, SPLICE_NOT_FOUND, "the executable has no entry point named '%s'",
+                       name ? name : "");
+}
+
+static SpliceInvocationContext *new_context(SplicePool *pool, const SpliceEntryPoint *entry) {
+    const uint32_t counts[PORT_KINDS] = {entry->input_count, entry->output_count,
+                                         entry->state_count, entry->scratch_count};
+    const uint64_t total = (uint64_t)counts[0] + counts[1] + counts[2] + counts[3];
+    SpliceInvocationContext *self = SplicePoolAllocate(pool, 1, sizeof *self);
+    SpliceRegistration **bound =
+        (SpliceRegistration **)SplicePoolAllocate(pool, total, sizeof(SpliceRegistration *));
+    if (!self || !bound) {
+        return NULL;
+    }
+    for (int kind = 0; kind < PORT_KINDS; kind++) {
+        self->ports[kind] = (Ports){counts[kind], bound};
+        bound += counts[kind];
+    }
+    self->unbound_count = total;
+    self->pool = *pool;
+    return self;
+}
+
+SpliceStatus SpliceDispatchInvocationContextCreate(SpliceExecutable *executable,
+                                                   const char *entry_point,
+                                                   SpliceInvocationContext **invocation,
+                                                   SpliceError *error) {
+    REQUIRE(executable && invocation, error);
+    uint32_t index;
+    SpliceEntryPoint entry = {.struct_size = sizeof entry};
+    SPLICE_TRY(find_entry_point(executable, entry_point, &index, &entry, error));
+
+    const SpliceDeviceContext *device = executable->device;
+    SplicePool pool = {&device->environment->allocator, NULL};
+    SpliceInvocationContext *self = new_context(&pool, &entry);
+    if (!self) {
+        SplicePoolFree(pool);
+        return SPLICE_NO_MEMORY(error);
+    }
+    SpliceStatus status;
+    CONTROL_CALL(status, device->dispatch, "InvocationContextCreate",
+                 device->tables->dispatch.InvocationContextCreate(executable->executable, index,
+                                                                  &self->invocation, &said),
+                 error);
+    if (status != SPLICE_OK) {
+        SplicePoolFree(pool);
+        return status;
+    }
+    retain(&executable->references);
+    self->executable = executable;
+    self->invoke = device->tables->dispatch.Invoke;
+    *invocation = self;
+    return SPLICE_OK;
+}
+
+void SpliceDispatchInvocationContextDestroy(SpliceInvocationContext *invocation) {
+    if (!invocation) {
+        return;
+    }
+    for (PortKind kind = 0; kind < PORT_KINDS; kind++) {
+        const Ports *ports = &invocation->ports[kind];
+        for (uint32_t i = 0; i < ports->count; i++) {
+            if (ports->bound[i]) {
+                port_functions(invocation, kind).detach(invocation->invocation, i);
+                SpliceDispatchUnregisterTensorBuffer(ports->bound[i]);
+            }
+        }
+    }
+    SpliceExecutable *executable = invocation->executable;
+    CONTROL(executable->device->dispatch,
+            tables_of(invocation)->dispatch.InvocationContextDestroy(invocation->invocation));
+    SplicePoolFree(invocation->pool);
+    SpliceDispatchExecutableUnload(executable);
+}
+
+static SpliceStatus check_port(const SpliceInvocationContext *invocation, PortKind kind,
+                               uint32_t index, SpliceError *error) {
+    if (!invocation) {
+        return SPLICE_FAIL(error, SPLICE_INVALID_ARGUMENT, "the invocation context is NULL");
+    }
+    if (index >= invocation->ports[kind].count) {
+        return SPLICE_FAIL(error, SPLICE_INVALID_ARGUMENT,
+                           "there is no %s %" PRIu32 "; the entry point has %" PRIu32,
+                           PORT_NAMES[kind], index, invocation->ports[kind].count);
+    }
+    return SPLICE_OK;
+}
+
+SpliceStatus port_requirements(SpliceInvocationContext *invocation, PortKind kind, uint32_t index,
+                               SpliceRequirements *requirements, SpliceError *error) {
+    SPLICE_TRY(check_port(invocation, kind, index, error));
+    REQUIRE(requirements && requirements->struct_size, error);
+    SpliceRequirements full = {.struct_size = sizeof full};
+    SpliceError said;
+    said.message[0] = '\0';
+    SpliceStatus status =
+        port_functions(invocation, kind).requirements(invocation->invocation, index, &full, &said);
+    const char *fault = status == SPLICE_OK ? requirements_fault(&full) : NULL;
+    if (fault) {
+        status =
+            SPLICE_FAIL(&said, SPLICE_FAILED, "%s %" PRIu32 ": %s", PORT_NAMES[kind], index, fault);
+    }
+    SPLICE_TRY(core_vendor_result(library_of(invocation), "requirements", status, &said, error));
+    full.struct_size = sizeof full;
+    SpliceStructCopy(requirements, &full);
+    return SPLICE_OK;
+}
+
+SpliceStatus port_attach(SpliceInvocationContext *invocation, PortKind kind, uint32_t index,
+                         SpliceRegistration *registration, SpliceError *error) {
+    SpliceRequirements needs = {.struct_size = sizeof needs};
+    SPLICE_TRY(port_requirements(invocation, kind, index, &needs, error));
+    REQUIRE(registration, error);
+    const SpliceDeviceContext *device = invocation->executable->device;
+    const char *reason = requirements_unmet(&needs, registration->buffer, device);
+    if (registration->device != device) {
+        reason = "the buffer is registered with another device context";
+    } else if (PORT_ACCESS[kind] & ~registration->buffer->info.access) {
+        reason = "the buffer does not allow that access";
+    }
+    if (reason) {
+        return SPLICE_FAIL(error, SPLICE_INVALID_ARGUMENT,
+                           "cannot attach %s %" PRIu32 ", which needs %" PRIu64
+                           " bytes aligned to %" PRIu64 ": %s",
+                           PORT_NAMES[kind], index, needs.size, needs.alignment, reason);
+    }
+    SpliceError said;
+    said.message[0] = '\0';
+    const SpliceStatus status =
+        port_functions(invocation, kind)
+            .attach(invocation->invocation, index, registration->registered, &said);
+    SPLICE_TRY(core_vendor_result(library_of(invocation), "Attach", status, &said, error));
+
+    SpliceRegistration **slot = &invocation->ports[kind].bound[index];
+    retain(&registration->references);
+    invocation->unbound_count -= *slot == NULL;
+    SpliceDispatchUnregisterTensorBuffer(*slot);
+    *slot = registration;
+    return SPLICE_OK;
+}
+
+static SpliceStatus not_attached(PortKind kind, uint32_t index, SpliceError *error) {
+    return SPLICE_FAIL(error, SPLICE_WRONG_STATE, "%s %" PRIu32 " has no buffer attached",
+                       PORT_NAMES[kind], index);
+}
+
+static SpliceStatus port_detach(SpliceInvocationContext *invocation, PortKind kind, uint32_t index,
+                                SpliceError *error) {
+    SPLICE_TRY(check_port(invocation, kind, index, error));
+    SpliceRegistration **slot = &invocation->ports[kind].bound[index];
+    if (!*slot) {
+        return not_attached(kind, index, error);
+    }
+    port_functions(invocation, kind).detach(invocation->invocation, index);
+    SpliceDispatchUnregisterTensorBuffer(*slot);
+    *slot = NULL;
+    invocation->unbound_count++;
+    return SPLICE_OK;
+}
+
+#define DEFINE_PORT_CALLS(Name, kind)                                                              \
+    SpliceStatus SpliceDispatchGet##Name##Requirements(                                            \
+        SpliceInvocationContext *invocation, uint32_t index, SpliceRequirements *requirements,     \
+        SpliceError *error) {                                                                      \
+        return port_requirements(invocation, (kind), index, requirements, error);                  \
+    }                                                                                              \
+    SpliceStatus SpliceDispatchAttach##Name(SpliceInvocationContext *invocation, uint32_t index,   \
+                                            SpliceRegistration *registration,                      \
+                                            SpliceError *error) {                                  \
+        return port_attach(invocation, (kind), index, registration, error);                        \
+    }                                                                                              \
+    SpliceStatus SpliceDispatchDetach##Name(SpliceInvocationContext *invocation, uint32_t index,   \
+                                            SpliceError *error) {                                  \
+        return port_detach(invocation, (kind), index, error);                                      \
+    }
+
+DEFINE_PORT_CALLS(Input, PORT_INPUT)
+DEFINE_PORT_CALLS(Output, PORT_OUTPUT)
+DEFINE_PORT_CALLS(State, PORT_STATE)
+DEFINE_PORT_CALLS(Scratch, PORT_SCRATCH)
+
+static SpliceStatus check_all_attached(const SpliceInvocationContext *invocation,
+                                       SpliceError *error) {
+    for (PortKind kind = 0; kind < PORT_KINDS; kind++) {
+        for (uint32_t i = 0; i < invocation->ports[kind].count; i++) {
+            if (!invocation->ports[kind].bound[i]) {
+                return not_attached(kind, i, error);
+            }
+        }
+    }
+    return SPLICE_OK;
+}
+
+SpliceStatus SpliceDispatchInvoke(SpliceInvocationContext *invocation,
+                                  const SpliceInvokeOptions *options, SpliceError *error) {
+    REQUIRE(invocation, error);
+    if (invocation->unbound_count) {
+        return check_all_attached(invocation, error);
+    }
+    SpliceInvokeOptions settings = {.struct_size = sizeof settings};
+    if (options) {
+        SPLICE_TRY(core_accept(&settings, sizeof settings, options, SPLICE_INVOKE_SHAPES,
+                               "SpliceInvokeOptions", error));
+    }
+    SpliceError said;
+    said.message[0] = '\0';
+    const SpliceStatus status = invocation->invoke(invocation->invocation, &settings, &said);
+    if (status == SPLICE_OK) {
+        return SPLICE_OK;
+    }
+    return core_vendor_result(library_of(invocation), "Invoke", status, &said, error);
+}
+
+SpliceStatus SpliceDispatchResetState(SpliceInvocationContext *invocation, SpliceError *error) {
+    REQUIRE(invocation, error);
+    SPLICE_TRY(check_all_attached(invocation, error));
+    if (invocation->ports[PORT_STATE].count == 0) {
+        return SPLICE_OK;
+    }
+    SpliceError said = {""};
+    const SpliceStatus status =
+        tables_of(invocation)->dispatch.ResetState(invocation->invocation, &said);
+    return core_vendor_result(library_of(invocation), "ResetState", status, &said, error);
+}
+
+static SpliceStatus lacks_extension(const SpliceInvocationContext *invocation, const char *name,
+                                    SpliceError *error) {
+    return SPLICE_FAIL(error, SPLICE_UNSUPPORTED, "%s lacks the extension %s",
+                       library_of(invocation)->id, name);
+}
+
+SpliceStatus SpliceDispatchGetMetrics(SpliceInvocationContext *invocation,
+                                      SpliceMetricFunction receive, void *context,
+                                      SpliceError *error) {
+    REQUIRE(invocation && receive, error);
+    if (!tables_of(invocation)->metrics.GetMetrics) {
+        return lacks_extension(invocation, SPLICE_EXTENSION_METRICS, error);
+    }
+    tables_of(invocation)->metrics.GetMetrics(invocation->invocation, receive, context);
+    return SPLICE_OK;
+}
+
+SpliceStatus SpliceDispatchSetProfiler(SpliceInvocationContext *invocation,
+                                       SpliceSpanFunction receive, void *context,
+                                       SpliceError *error) {
+    REQUIRE(invocation, error);
+    if (!tables_of(invocation)->profile.SetProfiler) {
+        return lacks_extension(invocation, SPLICE_EXTENSION_PROFILE, error);
+    }
+    tables_of(invocation)->profile.SetProfiler(invocation->invocation, receive, context);
+    return SPLICE_OK;
+}

@@ -1,0 +1,180 @@
+/* The core's objects. Each holds a reference to its parent, which is why handles can be destroyed
+ * in any order while vendors always see children go first. */
+#ifndef SPLICE_CORE_OBJECTS_H
+#define SPLICE_CORE_OBJECTS_H
+
+#include <inttypes.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+
+#include "os/os.h"
+#include "splice/helpers.h"
+#include "splice/runtime.h"
+
+/* Counts references beyond the first, so that a zeroed object has exactly one. */
+typedef atomic_uint References;
+
+static inline void retain(References *references) {
+    atomic_fetch_add_explicit(references, 1, memory_order_relaxed);
+}
+
+/* Returns whether that was the last reference. */
+static inline bool release(References *references) {
+    return atomic_fetch_sub_explicit(references, 1, memory_order_acq_rel) == 0;
+}
+
+struct SpliceEnvironment {
+    References references;
+    SpliceAllocator allocator;
+    SpliceHost host;
+    SplicePool pool; /* The libraries and their strings. */
+    SpliceLibrary *libraries;
+};
+
+/* Full-length copies of a vendor's tables. A slot that the vendor lacks is NULL. */
+typedef struct VendorTables {
+    const SpliceVendor *original; /* What the vendor's own functions expect to be handed. */
+    SpliceVendor root;
+    SpliceDispatchInterface dispatch;
+    SpliceCompilerInterface compiler;
+    SpliceAsyncInterface async;
+    SpliceGraphInterface graph;
+    SpliceBufferHandlers handlers;
+    SpliceMetricsExtension metrics;
+    SpliceProfileExtension profile;
+} VendorTables;
+
+struct SpliceLibrary {
+    SpliceEnvironment *environment;
+    SpliceLibrary *next;
+    const char *id;
+    const char *path;
+    const char *message;
+    SpliceStatus status;
+    void *handle;
+    VendorTables tables;
+};
+
+struct SpliceDispatch {
+    References references;
+    SpliceLibrary *library;
+    SpliceVendorInstance *instance;
+    uint32_t device_count;
+    OsMutex control; /* Held around every [control] call. */
+};
+
+struct SpliceDeviceContext {
+    References references;
+    SpliceDispatch *dispatch;
+    SpliceEnvironment *environment;
+    const VendorTables *tables;
+    SpliceVendorDevice *device;
+    SpliceCapabilities capabilities;
+};
+
+struct SpliceExecutable {
+    References references;
+    SpliceDeviceContext *device;
+    SpliceVendorExecutable *executable;
+    uint32_t entry_count;
+};
+
+struct SpliceBuffer {
+    References references;
+    SpliceEnvironment *environment;
+    SpliceBufferInfo info;
+    void *allocation;            /* Host memory that the buffer owns. */
+    SpliceDeviceContext *device; /* This and the rest are for device kinds. */
+    SpliceVendorMemory *memory;
+    bool locked;
+};
+
+struct SpliceRegistration {
+    References references;
+    SpliceDeviceContext *device;
+    SpliceBuffer *buffer;
+    SpliceVendorBuffer *registered;
+};
+
+typedef enum { PORT_INPUT, PORT_OUTPUT, PORT_STATE, PORT_SCRATCH, PORT_KINDS } PortKind;
+
+typedef struct Ports {
+    uint32_t count;
+    SpliceRegistration **bound;
+} Ports;
+
+struct SpliceInvocationContext {
+    SpliceStatus (*invoke)(SpliceVendorInvocation *, const SpliceInvokeOptions *, SpliceError *);
+    SpliceVendorInvocation *invocation;
+    uint64_t unbound_count;
+    SpliceExecutable *executable;
+    Ports ports[PORT_KINDS];
+    SplicePool pool;
+};
+
+/* ---- support.c ---- */
+
+/* Zeroed memory for one object. */
+void *core_allocate(const SpliceEnvironment *environment, size_t size);
+void core_free(const SpliceEnvironment *environment, void *memory);
+
+/* Copies a caller's struct, which starts with `struct_size` and `must_understand`, into a
+ * full-length one of `size` bytes. NULL gives all defaults. Refuses bits outside `known_bits`. */
+SpliceStatus core_accept(void *to, uint32_t size, const void *from, uint32_t known_bits,
+                         const char *what, SpliceError *error);
+
+/* Passes on a vendor's status. On failure, words what the vendor `said` for the caller. */
+SpliceStatus core_vendor_result(const SpliceLibrary *library, const char *call, SpliceStatus status,
+                                SpliceError *said, SpliceError *error);
+
+/* Makes a [control] call with `said` in scope as its error, and stores the outcome in `status`. */
+#define CONTROL_CALL(status, dispatch, name, call, error)                                          \
+    do {                                                                                           \
+        SpliceError said;                                                                          \
+        said.message[0] = '\0';                                                                    \
+        os_mutex_lock(&(dispatch)->control);                                                       \
+        (status) = (call);                                                                         \
+        os_mutex_unlock(&(dispatch)->control);                                                     \
+        (status) = core_vendor_result((dispatch)->library, (name), (status), &said, (error));      \
+    } while (0)
+
+/* Makes a [control] call that cannot fail. */
+#define CONTROL(dispatch, statement)                                                               \
+    do {                                                                                           \
+        os_mutex_lock(&(dispatch)->control);                                                       \
+        statement;                                                                                 \
+        os_mutex_unlock(&(dispatch)->control);                                                     \
+    } while (0)
+
+#define REQUIRE(condition, error)                                                                  \
+    do {                                                                                           \
+        if (!(condition)) {                                                                        \
+            return SPLICE_FAIL((error), SPLICE_INVALID_ARGUMENT, "%s needs %s", __func__,          \
+                               #condition);                                                        \
+        }                                                                                          \
+    } while (0)
+
+static inline bool is_device_kind(SpliceBufferKind kind) {
+    return kind >= SPLICE_BUFFER_FIRST_DEVICE_KIND;
+}
+
+/* ---- vendor_tables.c ---- */
+
+/* Negotiates the version, copies the tables and finds any missing function. */
+SpliceStatus vendor_tables_read(SpliceVendorEntry entry, const char *id, VendorTables *tables,
+                                SpliceError *error);
+
+/* ---- instance.c ---- */
+
+/* Refuses a library that did not load, and normalises options that may be NULL. */
+SpliceStatus library_accept_options(const SpliceLibrary *library, const SpliceOptions *given,
+                                    SpliceOptions *options, SpliceError *error);
+
+/* ---- invocation.c: the public calls, for any kind of port ---- */
+
+SpliceStatus port_requirements(SpliceInvocationContext *invocation, PortKind kind, uint32_t index,
+                               SpliceRequirements *requirements, SpliceError *error);
+SpliceStatus port_attach(SpliceInvocationContext *invocation, PortKind kind, uint32_t index,
+                         SpliceRegistration *registration, SpliceError *error);
+
+#endif

@@ -1,0 +1,216 @@
+#include "plan/graph_reader.h"
+
+#include "graph_check.h"
+#include "objects.h"
+
+enum {
+    TENSOR_NAME,
+    TENSOR_TYPE,
+    TENSOR_DIMS,
+    TENSOR_DATA,
+    TENSOR_SCALES,
+    TENSOR_ZEROS,
+    TENSOR_AXIS
+};
+enum { ATTRIBUTE_NAME, ATTRIBUTE_INTS, ATTRIBUTE_FLOATS, ATTRIBUTE_BYTES };
+enum {
+    OP_CODE,
+    OP_VERSION,
+    OP_INPUTS,
+    OP_OUTPUTS,
+    OP_INTERMEDIATES,
+    OP_ATTRIBUTES,
+    OP_CUSTOM_NAME,
+    OP_CUSTOM_OPTIONS
+};
+enum { GRAPH_NAME, GRAPH_TENSORS, GRAPH_OPERATORS, GRAPH_INPUTS, GRAPH_OUTPUTS, GRAPH_STATES };
+enum { VIEW_GRAPHS, VIEW_ENTRY_COUNT };
+
+/* Fills in one zeroed struct, and returns false when memory runs out. */
+typedef bool (*ItemReader)(SplicePool *pool, FlatTable table, void *item);
+
+/* Reads a vector of tables into an array of pointers to structs. */
+static const void *read_all(SplicePool *pool, FlatReader *reader, FlatVector tables,
+                            size_t item_size, ItemReader read) {
+    static const void *const none = NULL;
+    if (tables.count == 0) {
+        return (const void *)&none;
+    }
+    char *items = SplicePoolAllocate(pool, tables.count, item_size + sizeof(void *));
+    if (!items) {
+        return NULL;
+    }
+    char *pointers = items + tables.count * item_size;
+    for (uint32_t i = 0; i < tables.count && !reader->damaged; i++) {
+        void *item = items + i * item_size;
+        memcpy(pointers + i * sizeof item, (const void *)&item, sizeof item);
+        if (!read(pool, flat_item(reader, tables, i), item)) {
+            return NULL;
+        }
+    }
+    return pointers;
+}
+
+typedef struct TensorRecord {
+    SpliceTensor tensor;
+    SpliceQuantization quantization;
+} TensorRecord;
+
+static bool read_tensor(SplicePool *pool, FlatTable table, void *item) {
+    (void)pool;
+    TensorRecord *record = item;
+    const FlatVector dims = flat_vector(table, TENSOR_DIMS, sizeof(int32_t));
+    const FlatVector data = flat_vector(table, TENSOR_DATA, 1);
+    const FlatVector scales = flat_vector(table, TENSOR_SCALES, sizeof(float));
+    const FlatVector zeros = flat_vector(table, TENSOR_ZEROS, sizeof(int32_t));
+    table.reader->damaged |= scales.count != zeros.count;
+    record->quantization = (SpliceQuantization){
+        .struct_size = sizeof(SpliceQuantization),
+        .scheme = scales.count > 1 ? SPLICE_PER_AXIS : SPLICE_PER_TENSOR,
+        .count = scales.count,
+        .axis = flat_u32(table, TENSOR_AXIS),
+        .scales = scales.items,
+        .zero_points = zeros.items,
+    };
+    record->tensor = (SpliceTensor){
+        .struct_size = sizeof(SpliceTensor),
+        .element_type = flat_u32(table, TENSOR_TYPE),
+        .rank = dims.count,
+        .dims = dims.items,
+        .quantization = scales.count ? &record->quantization : NULL,
+        .name = flat_string(table, TENSOR_NAME, ""),
+        .data = data.items,
+        .data_size = data.count,
+    };
+    return true;
+}
+
+const SpliceTensor *const *read_tensors(SplicePool *pool, FlatReader *reader, FlatVector tables) {
+    return (const SpliceTensor *const *)read_all(pool, reader, tables, sizeof(TensorRecord),
+                                                 read_tensor);
+}
+
+static bool read_attribute(SplicePool *pool, FlatTable table, void *item) {
+    (void)pool;
+    SpliceAttributeType type = SPLICE_ATTRIBUTE_INT;
+    FlatVector values = flat_vector(table, ATTRIBUTE_INTS, sizeof(int64_t));
+    if (!values.items) {
+        type = SPLICE_ATTRIBUTE_FLOAT;
+        values = flat_vector(table, ATTRIBUTE_FLOATS, sizeof(float));
+    }
+    if (!values.items) {
+        type = SPLICE_ATTRIBUTE_BYTES;
+        values = flat_vector(table, ATTRIBUTE_BYTES, 1);
+    }
+    *(SpliceAttribute *)item =
+        (SpliceAttribute){sizeof(SpliceAttribute), type, flat_string(table, ATTRIBUTE_NAME, ""),
+                          values.items, values.count};
+    return true;
+}
+
+static bool read_operator(SplicePool *pool, FlatTable table, void *item) {
+    const FlatVector inputs = flat_vector(table, OP_INPUTS, sizeof(int32_t));
+    const FlatVector outputs = flat_vector(table, OP_OUTPUTS, sizeof(int32_t));
+    const FlatVector intermediates = flat_vector(table, OP_INTERMEDIATES, sizeof(int32_t));
+    const FlatVector attributes = flat_vector(table, OP_ATTRIBUTES, 4);
+    const FlatVector custom_options = flat_vector(table, OP_CUSTOM_OPTIONS, 1);
+    SpliceOperator *op = item;
+    *op = (SpliceOperator){
+        .struct_size = sizeof *op,
+        .code = (int32_t)flat_u32(table, OP_CODE),
+        .version = (int32_t)flat_u32(table, OP_VERSION),
+        .input_count = inputs.count,
+        .output_count = outputs.count,
+        .intermediate_count = intermediates.count,
+        .attribute_count = attributes.count,
+        .inputs = inputs.items,
+        .outputs = outputs.items,
+        .intermediates = intermediates.items,
+        .attributes = (const SpliceAttribute *const *)read_all(
+            pool, table.reader, attributes, sizeof(SpliceAttribute), read_attribute),
+        .custom_options = custom_options.items,
+        .custom_options_size = custom_options.count,
+    };
+    op->custom_name = flat_string(table, OP_CUSTOM_NAME, op->code == SPLICE_OP_CUSTOM ? "" : NULL);
+    return op->attributes != NULL;
+}
+
+static bool read_graph(SplicePool *pool, FlatTable table, void *item) {
+    const FlatVector tensors = flat_vector(table, GRAPH_TENSORS, 4);
+    const FlatVector operators = flat_vector(table, GRAPH_OPERATORS, 4);
+    const FlatVector inputs = flat_vector(table, GRAPH_INPUTS, sizeof(int32_t));
+    const FlatVector outputs = flat_vector(table, GRAPH_OUTPUTS, sizeof(int32_t));
+    const FlatVector states = flat_vector(table, GRAPH_STATES, sizeof(int32_t));
+    SpliceGraph *graph = item;
+    *graph = (SpliceGraph){
+        .struct_size = sizeof *graph,
+        .name = flat_string(table, GRAPH_NAME, ""),
+        .inputs = inputs.items,
+        .outputs = outputs.items,
+        .states = states.items,
+        .tensor_count = tensors.count,
+        .operator_count = operators.count,
+        .input_count = inputs.count,
+        .output_count = outputs.count,
+        .state_count = states.count,
+    };
+    graph->tensors = read_tensors(pool, table.reader, tensors);
+    graph->operators = (const SpliceOperator *const *)read_all(
+        pool, table.reader, operators, sizeof(SpliceOperator), read_operator);
+    return graph->tensors && graph->operators;
+}
+
+SpliceGraphView *read_graph_view(SplicePool *pool, FlatTable table, SpliceGraphView *view) {
+    const FlatVector graphs = flat_vector(table, VIEW_GRAPHS, 4);
+    *view = (SpliceGraphView){
+        .struct_size = sizeof *view,
+        .graph_count = graphs.count,
+        .entry_count = flat_u32(table, VIEW_ENTRY_COUNT),
+        .graphs = (const SpliceGraph *const *)read_all(pool, table.reader, graphs,
+                                                       sizeof(SpliceGraph), read_graph),
+    };
+    return view->graphs ? view : NULL;
+}
+
+typedef struct DecodedView {
+    SpliceGraphView view;
+    SpliceEnvironment *environment;
+    SplicePool pool;
+} DecodedView;
+
+SpliceStatus SpliceGraphViewDecode(SpliceEnvironment *environment, const void *data, uint64_t size,
+                                   SpliceGraphView **view, SpliceError *error) {
+    REQUIRE(environment && data && view, error);
+    FlatReader reader;
+    FlatTable root;
+    SPLICE_TRY(flat_open(&reader, data, size, "SPLG", "graph", &root, error));
+
+    SplicePool pool = {&environment->allocator, NULL};
+    DecodedView *self = SplicePoolAllocate(&pool, 1, sizeof *self);
+    SpliceStatus status;
+    if (!self || !read_graph_view(&pool, root, &self->view)) {
+        status = SPLICE_NO_MEMORY(error);
+    } else if (reader.damaged) {
+        status = SPLICE_FAIL(error, SPLICE_CORRUPT, "the graph is truncated or damaged");
+    } else {
+        status = graph_view_check(pool.allocator, &self->view, error);
+    }
+    if (status != SPLICE_OK) {
+        SplicePoolFree(pool);
+        return status;
+    }
+    retain(&environment->references);
+    self->environment = environment;
+    self->pool = pool;
+    *view = &self->view;
+    return SPLICE_OK;
+}
+
+void SpliceGraphViewDestroy(SpliceGraphView *view) {
+    if (view) {
+        const DecodedView *self = (DecodedView *)view;
+        SpliceEnvironment *environment = self->environment;
+        SplicePoolFree(self->pool);
+        SpliceEnvironmentDestroy(environment);
+    }
+}

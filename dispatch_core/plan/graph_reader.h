@@ -1,0 +1,14 @@
+/* Turns the tables of plan.fbs into the structs of graph_view.h. The structs live in `pool`, and
+ * their arrays and strings stay in the serialised bytes. Each function returns NULL when memory
+ * runs out; the caller checks the reader for damage, and then the result for sense. */
+#ifndef SPLICE_CORE_GRAPH_READER_H
+#define SPLICE_CORE_GRAPH_READER_H
+
+#include "plan/flatbuffer.h"
+#include "splice/graph_view.h"
+#include "splice/helpers.h"
+
+const SpliceTensor *const *read_tensors(SplicePool *pool, FlatReader *reader, FlatVector tables);
+SpliceGraphView *read_graph_view(SplicePool *pool, FlatTable table, SpliceGraphView *view);
+
+#endif

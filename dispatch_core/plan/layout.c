@@ -1,0 +1,174 @@
+/* Gives slots their memory, and attaches it. Host memory is one arena, reused by lifetime. */
+#include "arena_planner.h"
+#include "buffer.h"
+#include "plan/slots.h"
+
+static bool in_arena(const Slot *slot) {
+    return !slot->buffer && slot->needs.kinds[0] == SPLICE_BUFFER_HOST;
+}
+
+static SpliceStatus create_arena(SpliceSession *session, const Slots *slots, SplicePool *pool,
+                                 SpliceError *error) {
+    SpliceEnvironment *environment = session->plan->environment;
+    SpliceMemoryBlock *blocks = SplicePoolAllocate(pool, slots->count, sizeof *blocks);
+    if (!blocks) {
+        return SPLICE_NO_MEMORY(error);
+    }
+    uint64_t alignment = 1;
+    for (uint32_t i = 0; i < slots->count; i++) {
+        const Slot *slot = &slots->all[i];
+        /* Steps count from 1 here, so that 0 is the time before the first. */
+        blocks[i] =
+            (SpliceMemoryBlock){(uint32_t)(slot->writer + 1), (uint32_t)(slot->last + 1), 0, 1, 0};
+        if (in_arena(slot)) {
+            blocks[i].size = slot->needs.size;
+            blocks[i].alignment = slot->needs.alignment;
+            alignment = slot->needs.alignment > alignment ? slot->needs.alignment : alignment;
+            session->info.unshared_bytes +=
+                (slot->needs.size + slot->needs.alignment - 1) & -slot->needs.alignment;
+        }
+    }
+    const SpliceAllocator *allocator = &environment->allocator;
+    uint64_t total;
+    SPLICE_TRY(arena_plan(allocator, blocks, slots->count, &total, error));
+    session->arena = allocator->Allocate(allocator->context, total ? total : 1, alignment);
+    if (!session->arena) {
+        return SPLICE_FAIL(error, SPLICE_OUT_OF_MEMORY,
+                           "no host memory for an arena of %" PRIu64 " bytes", total);
+    }
+    session->info.arena_bytes = total;
+    for (uint32_t i = 0; i < slots->count; i++) {
+        Slot *slot = &slots->all[i];
+        if (in_arena(slot)) {
+            SPLICE_TRY(buffer_wrap(environment, (char *)session->arena + blocks[i].offset,
+                                   slot->needs.size, SPLICE_READ_WRITE, &slot->buffer, error));
+        }
+    }
+    return SPLICE_OK;
+}
+
+static SpliceStatus create_device_buffers(SpliceSession *session, const Slots *slots,
+                                          SpliceError *error) {
+    for (uint32_t i = 0; i < slots->count; i++) {
+        Slot *slot = &slots->all[i];
+        if (!slot->buffer) {
+            SPLICE_TRY(
+                SpliceBufferCreate(slot->device, &slot->needs, slot->tensor, &slot->buffer, error));
+            session->info.device_bytes += slot->needs.size;
+        }
+    }
+    return SPLICE_OK;
+}
+
+static SpliceBuffer *share(const Slot *slot) {
+    retain(&slot->buffer->references);
+    return slot->buffer;
+}
+
+static CopySide side_of(const Slot *slot) {
+    CopySide side = {.buffer = share(slot)};
+    (void)copy_side_describe(slot->tensor, &slot->needs, &side); /* Checked when it was assigned. */
+    return side;
+}
+
+static SpliceStatus list_copies(SpliceSession *session, const Slots *slots, SplicePool *pool,
+                                SpliceError *error) {
+    /* A counting sort by the step that each copy follows, where SPLICE_NO_STEP comes first. */
+    const uint32_t times = session->plan->step_count + 1;
+    uint32_t *starts = SplicePoolAllocate(pool, times + 1, sizeof *starts);
+    if (!starts) {
+        return SPLICE_NO_MEMORY(error);
+    }
+    for (const Slot *slot = slots->all; slot < slots->all + slots->count; slot++) {
+        starts[slot->writer + 2] += slot->home != slot;
+    }
+    for (uint32_t time = 0; time < times; time++) {
+        starts[time + 1] += starts[time];
+    }
+    session->copies = SplicePoolAllocate(&session->pool, starts[times], sizeof(Copy));
+    if (!session->copies) {
+        return SPLICE_NO_MEMORY(error);
+    }
+    session->info.copy_count = starts[times];
+    for (const Slot *slot = slots->all; slot < slots->all + slots->count; slot++) {
+        if (slot->home != slot) {
+            const SpliceCopyInfo info = {.struct_size = sizeof info,
+                                         .tensor = slot->tensor,
+                                         .reason = slot->reason,
+                                         .bytes = SpliceTensorBytes(slot->tensor),
+                                         .from_step = slot->writer,
+                                         .to_step = slot->reader};
+            session->copies[starts[slot->writer + 1]++] =
+                (Copy){info, side_of(slot->home), side_of(slot)};
+        }
+    }
+    return SPLICE_OK;
+}
+
+/* One link in the list of a slot's registrations, of which there is one for each device. */
+typedef struct Known {
+    SpliceRegistration *registration;
+    struct Known *next;
+} Known;
+
+static SpliceStatus attach(SpliceInvocationContext *invocation, PortKind kind, uint32_t index,
+                           const Slot *slot, Known **known, Known *spare, SpliceError *error) {
+    SpliceDeviceContext *device = invocation->executable->device;
+    for (const Known *link = *known; link; link = link->next) {
+        if (link->registration->device == device) {
+            return port_attach(invocation, kind, index, link->registration, error);
+        }
+    }
+    SPLICE_TRY(
+        SpliceDispatchRegisterTensorBuffer(device, slot->buffer, &spare->registration, error));
+    const SpliceStatus status = port_attach(invocation, kind, index, spare->registration, error);
+    SpliceDispatchUnregisterTensorBuffer(spare->registration); /* The port keeps it alive. */
+    spare->next = *known;
+    *known = spare;
+    return status;
+}
+
+static SpliceStatus attach_all(const SpliceSession *session, const Slots *slots, SplicePool *pool,
+                               SpliceError *error) {
+    Known **known = (Known **)SplicePoolAllocate(pool, slots->count, sizeof(Known *));
+    Known *links = SplicePoolAllocate(pool, slots->port_count, sizeof *links);
+    if (!known || !links) {
+        return SPLICE_NO_MEMORY(error);
+    }
+    size_t port = 0;
+    for (uint32_t step = 0; step < session->plan->step_count; step++) {
+        SpliceInvocationContext *invocation = session->steps[step].invocation;
+        for (PortKind kind = 0; kind < PORT_KINDS; kind++) {
+            for (uint32_t i = 0; i < invocation->ports[kind].count; i++, port++) {
+                const Slot *slot = slots->of_port[port];
+                SPLICE_TRY(attach(invocation, kind, i, slot, &known[slot - slots->all],
+                                  &links[port], error));
+            }
+        }
+    }
+    return SPLICE_OK;
+}
+
+static SpliceStatus lay_out(SpliceSession *session, const SpliceSessionOptions *options,
+                            SplicePool *pool, Slots *slots, SpliceError *error) {
+    SPLICE_TRY(slots_assign(session, options, pool, slots, error));
+    SPLICE_TRY(create_arena(session, slots, pool, error));
+    SPLICE_TRY(create_device_buffers(session, slots, error));
+    for (uint32_t i = 0; i < session->plan->inputs.count + session->plan->outputs.count; i++) {
+        session->ends[i] = share(&slots->all[i]);
+    }
+    SPLICE_TRY(list_copies(session, slots, pool, error));
+    return attach_all(session, slots, pool, error);
+}
+
+SpliceStatus session_lay_out(SpliceSession *session, const SpliceSessionOptions *options,
+                             SpliceError *error) {
+    SplicePool pool = {session->pool.allocator, NULL};
+    Slots slots = {.count = 0};
+    const SpliceStatus status = lay_out(session, options, &pool, &slots, error);
+    for (uint32_t i = 0; i < slots.count; i++) {
+        SpliceBufferDestroy(slots.all[i].buffer);
+    }
+    SplicePoolFree(pool);
+    return status;
+}

@@ -1,0 +1,106 @@
+/* Loads a plan's executables on their devices. */
+#include "plan/plan.h"
+
+/* Steps on one device share a context, so that they can share its buffers. */
+static SpliceDeviceContext *earlier_device(const SplicePlan *plan, const PlanStep *step) {
+    for (const PlanStep *other = step; other-- > plan->steps;) {
+        if (other->device_index == step->device_index && strcmp(other->vendor, step->vendor) == 0) {
+            return other->executable->device;
+        }
+    }
+    return NULL;
+}
+
+static SpliceStatus open_device(const SplicePlan *plan, const SplicePlanSource *source,
+                                const PlanStep *step, SpliceDeviceContext **device,
+                                SpliceError *error) {
+    *device = earlier_device(plan, step);
+    if (*device) {
+        retain(&(*device)->references);
+        return SPLICE_OK;
+    }
+    for (uint64_t i = 0; i < source->vendor_count; i++) {
+        SpliceDispatch *vendor = source->vendors[i];
+        if (vendor && strcmp(vendor->library->id, step->vendor) == 0) {
+            return SpliceDispatchDeviceContextCreate(vendor, step->device_index, device, error);
+        }
+    }
+    return SPLICE_FAIL(error, SPLICE_NOT_FOUND, "it needs an instance of the vendor '%s'",
+                       step->vendor);
+}
+
+static SpliceStatus load_step(const SplicePlan *plan, const SplicePlanSource *source,
+                              PlanStep *step, SpliceError *error) {
+    SpliceDeviceContext *device;
+    SPLICE_TRY(open_device(plan, source, step, &device, error));
+    const SpliceStatus status =
+        SpliceDispatchExecutableLoad(device, &step->source, &step->executable, error);
+    SpliceDispatchDeviceContextDestroy(device);
+    SPLICE_TRY(status);
+
+    SpliceEntryPoint entry = {.struct_size = sizeof entry};
+    SPLICE_TRY(SpliceDispatchGetEntryPoint(step->executable, 0, &entry, error));
+    if (entry.input_count != step->ports[PORT_INPUT].count ||
+        entry.output_count != step->ports[PORT_OUTPUT].count ||
+        entry.state_count != step->ports[PORT_STATE].count) {
+        return SPLICE_FAIL(error, SPLICE_CORRUPT,
+                           "its executable has other ports than the plan says");
+    }
+    return SPLICE_OK;
+}
+
+static SpliceStatus load(SplicePlan *plan, const SplicePlanSource *source, SpliceError *error) {
+    SPLICE_TRY(plan_read(plan, source->data, source->size, error));
+    for (uint32_t i = 0; i < plan->step_count; i++) {
+        const SpliceStatus status = load_step(plan, source, &plan->steps[i], error);
+        if (status != SPLICE_OK) {
+            SpliceErrorPrefix(error, "partition %" PRIu32, i);
+            return status;
+        }
+    }
+    return SPLICE_OK;
+}
+
+SpliceStatus SplicePlanLoad(SpliceEnvironment *environment, const SplicePlanSource *source,
+                            SplicePlan **plan, SpliceError *error) {
+    REQUIRE(environment && source && plan, error);
+    SplicePlanSource full;
+    SPLICE_TRY(core_accept(&full, sizeof full, source, 0, "SplicePlanSource", error));
+    REQUIRE(full.data && (full.vendors || full.vendor_count == 0), error);
+
+    SplicePool pool = {&environment->allocator, NULL};
+    SplicePlan *self = SplicePoolAllocate(&pool, 1, sizeof *self);
+    if (!self) {
+        return SPLICE_NO_MEMORY(error);
+    }
+    retain(&environment->references);
+    self->environment = environment;
+    self->pool = pool;
+    const SpliceStatus status = load(self, &full, error);
+    if (status != SPLICE_OK) {
+        SplicePlanDestroy(self);
+        return status;
+    }
+    *plan = self;
+    return SPLICE_OK;
+}
+
+void SplicePlanDestroy(SplicePlan *plan) {
+    if (!plan || !release(&plan->references)) {
+        return;
+    }
+    for (uint32_t i = 0; i < plan->step_count; i++) {
+        SpliceDispatchExecutableUnload(plan->steps[i].executable);
+    }
+    SpliceEnvironment *environment = plan->environment;
+    SplicePoolFree(plan->pool);
+    SpliceEnvironmentDestroy(environment);
+}
+
+const SpliceTensor *SplicePlanGetInput(const SplicePlan *plan, uint32_t index) {
+    return plan && index < plan->inputs.count ? plan->tensors[plan->inputs.items[index]] : NULL;
+}
+
+const SpliceTensor *SplicePlanGetOutput(const SplicePlan *plan, uint32_t index) {
+    return plan && index < plan->outputs.count ? plan->tensors[plan->outputs.items[index]] : NULL;
+}

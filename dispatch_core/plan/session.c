@@ -1,0 +1,142 @@
+/* Sessions: running a plan's steps and copies in order. */
+#include "plan/session.h"
+
+static SpliceStatus build(SpliceSession *self, const SpliceSessionOptions *options,
+                          SpliceError *error) {
+    const SplicePlan *plan = self->plan;
+    const uint64_t end_count = (uint64_t)plan->inputs.count + plan->outputs.count;
+    self->steps = SplicePoolAllocate(&self->pool, plan->step_count, sizeof *self->steps);
+    self->ends =
+        (SpliceBuffer **)SplicePoolAllocate(&self->pool, end_count, sizeof(SpliceBuffer *));
+    if (!self->steps || !self->ends) {
+        return SPLICE_NO_MEMORY(error);
+    }
+    for (uint32_t i = 0; i < plan->step_count; i++) {
+        self->steps[i].session = self;
+        SPLICE_TRY(SpliceDispatchInvocationContextCreate(plan->steps[i].executable, NULL,
+                                                         &self->steps[i].invocation, error));
+    }
+    SPLICE_TRY(session_lay_out(self, options, error));
+    return SpliceSessionReset(self, error);
+}
+
+SpliceStatus SpliceSessionCreate(SplicePlan *plan, const SpliceSessionOptions *options,
+                                 SpliceSession **session, SpliceError *error) {
+    REQUIRE(plan && session, error);
+    SpliceSessionOptions settings;
+    SPLICE_TRY(core_accept(&settings, sizeof settings, options, 0, "SpliceSessionOptions", error));
+    SplicePool pool = {&plan->environment->allocator, NULL};
+    SpliceSession *self = SplicePoolAllocate(&pool, 1, sizeof *self);
+    if (!self) {
+        return SPLICE_NO_MEMORY(error);
+    }
+    retain(&plan->references);
+    self->plan = plan;
+    self->pool = pool;
+    self->info.struct_size = sizeof self->info;
+    const SpliceStatus status = build(self, &settings, error);
+    if (status != SPLICE_OK) {
+        SpliceSessionDestroy(self);
+        return status;
+    }
+    *session = self;
+    return SPLICE_OK;
+}
+
+void SpliceSessionDestroy(SpliceSession *session) {
+    if (!session) {
+        return;
+    }
+    SplicePlan *plan = session->plan;
+    for (uint32_t i = 0; session->steps && i < plan->step_count; i++) {
+        SpliceDispatchInvocationContextDestroy(session->steps[i].invocation);
+    }
+    for (uint32_t i = 0; session->ends && i < plan->inputs.count + plan->outputs.count; i++) {
+        SpliceBufferDestroy(session->ends[i]);
+    }
+    for (uint32_t i = 0; i < session->info.copy_count; i++) {
+        SpliceBufferDestroy(session->copies[i].from.buffer);
+        SpliceBufferDestroy(session->copies[i].to.buffer);
+    }
+    core_free(plan->environment, session->arena);
+    SplicePoolFree(session->pool);
+    SplicePlanDestroy(plan);
+}
+
+SpliceBuffer *SpliceSessionGetInput(const SpliceSession *session, uint32_t index) {
+    return session && index < session->plan->inputs.count ? session->ends[index] : NULL;
+}
+
+SpliceBuffer *SpliceSessionGetOutput(const SpliceSession *session, uint32_t index) {
+    if (!session || index >= session->plan->outputs.count) {
+        return NULL;
+    }
+    return session->ends[session->plan->inputs.count + index];
+}
+
+static SpliceStatus run_step(const SpliceSession *self, uint32_t index, SpliceError *error) {
+    const SessionStep *step = &self->steps[index];
+    const bool timed = self->profiler && !step->reports_spans;
+    const uint64_t begin = timed ? os_now_ns() : 0;
+    const SpliceStatus status = SpliceDispatchInvoke(step->invocation, NULL, error);
+    if (status != SPLICE_OK) {
+        SpliceErrorPrefix(error, "partition %" PRIu32, index);
+    } else if (timed) {
+        const SpliceSpan span = {sizeof span, 0, NULL, "partition", begin, os_now_ns()};
+        self->profiler(self->profiler_context, index, &span);
+    }
+    return status;
+}
+
+SpliceStatus SpliceSessionRun(SpliceSession *session, SpliceError *error) {
+    REQUIRE(session, error);
+    const Copy *copy = session->copies;
+    const Copy *const end = copy + session->info.copy_count;
+    for (int32_t step = SPLICE_NO_STEP; step < (int32_t)session->plan->step_count; step++) {
+        if (step != SPLICE_NO_STEP) {
+            SPLICE_TRY(run_step(session, (uint32_t)step, error));
+        }
+        for (; copy < end && copy->info.from_step == step; copy++) {
+            SPLICE_TRY(copy_run(copy, error));
+            session->info.copied_bytes += copy->info.bytes;
+        }
+    }
+    return SPLICE_OK;
+}
+
+SpliceStatus SpliceSessionReset(SpliceSession *session, SpliceError *error) {
+    REQUIRE(session, error);
+    for (uint32_t i = 0; i < session->plan->step_count; i++) {
+        SPLICE_TRY(SpliceDispatchResetState(session->steps[i].invocation, error));
+    }
+    return SPLICE_OK;
+}
+
+void SpliceSessionGetInfo(const SpliceSession *session, SpliceSessionInfo *info) {
+    SpliceStructCopy(info, &session->info);
+}
+
+SpliceStatus SpliceSessionGetCopy(const SpliceSession *session, uint32_t index,
+                                  SpliceCopyInfo *copy, SpliceError *error) {
+    REQUIRE(session && copy && index < session->info.copy_count, error);
+    SpliceStructCopy(copy, &session->copies[index].info);
+    return SPLICE_OK;
+}
+
+static void forward_span(void *context, const SpliceSpan *span) {
+    const SessionStep *step = context;
+    const SpliceSession *session = step->session;
+    session->profiler(session->profiler_context, (uint32_t)(step - session->steps), span);
+}
+
+void SpliceSessionSetProfiler(SpliceSession *session, SpliceStepSpanFunction receive,
+                              void *context) {
+    session->profiler = receive;
+    session->profiler_context = context;
+    for (uint32_t i = 0; i < session->plan->step_count; i++) {
+        SessionStep *step = &session->steps[i];
+        step->reports_spans =
+            SpliceDispatchSetProfiler(step->invocation, receive ? forward_span : NULL, step,
+                                      NULL) == SPLICE_OK;
+    }
+}

@@ -1,0 +1,33 @@
+/* Decides which ports share a buffer. A slot stands for one buffer. Each tensor has a home slot,
+ * which its producer writes, and a further slot for each group of readers that the home cannot
+ * serve, which a copy fills. */
+#ifndef SPLICE_CORE_SLOTS_H
+#define SPLICE_CORE_SLOTS_H
+
+#include "plan/session.h"
+
+typedef struct Slot {
+    SpliceRequirements needs;
+    SpliceDeviceContext *device; /* Whose device kinds `needs` lists. */
+    const SpliceTensor *tensor;  /* NULL for scratch. */
+    SpliceBuffer *buffer; /* One reference. Set early if the caller or the plan supplies it. */
+    struct Slot *home;    /* Itself, or the slot that it is copied from. */
+    struct Slot *next;    /* Another slot of the same tensor. */
+    const char *reason;   /* Why the home does not serve. */
+    int32_t writer;       /* The step that produces the tensor, or SPLICE_NO_STEP. */
+    int32_t reader;       /* The first step that this slot serves, or SPLICE_NO_STEP. */
+    int32_t last;         /* The last step that uses it. */
+} Slot;
+
+typedef struct Slots {
+    Slot *all; /* The session's inputs, its outputs, and then the rest. */
+    uint32_t count;
+    Slot **of_port; /* For each step in turn, its ports in the order of PortKind. */
+    uint64_t port_count;
+} Slots;
+
+/* Allocates from `pool`. The caller drops each slot's buffer, even after a failure. */
+SpliceStatus slots_assign(const SpliceSession *session, const SpliceSessionOptions *options,
+                          SplicePool *pool, Slots *slots, SpliceError *error);
+
+#endif

@@ -1,0 +1,20 @@
+/* The requirements handshake: whether one buffer can serve two ports. Functions that return a
+ * string give the reason why not, or NULL. */
+#ifndef SPLICE_CORE_REQUIREMENTS_H
+#define SPLICE_CORE_REQUIREMENTS_H
+
+#include "objects.h"
+
+/* Whether the struct makes sense by itself. */
+const char *requirements_fault(const SpliceRequirements *requirements);
+
+/* Narrows `joined` so that it also meets `other`, or leaves it alone. Device kinds survive only
+ * between ports of the same device context. */
+const char *requirements_join(SpliceRequirements *joined, const SpliceRequirements *other,
+                              bool same_device);
+
+/* Whether an existing buffer meets all but the layout, for a port of `device`. */
+const char *requirements_unmet(const SpliceRequirements *requirements, const SpliceBuffer *buffer,
+                               const SpliceDeviceContext *device);
+
+#endif
