@@ -1,0 +1,32 @@
+# A vendor sees the public headers and this directory, and links nothing of the core.
+vendor_includes = [public_headers, include_directories('.')]
+
+# Fused multiply-adds would make float results depend on the processor.
+vendor_args = strict_args + ['-ffp-contract=off']
+
+kit_static = static_library(
+  'splice_kit',
+  'kit/elementwise.c',
+  'kit/fixed_point.c',
+  'kit/operator.c',
+  'kit/options.c',
+  'kit/program.c',
+  'kit/quantize.c',
+  'kit/reduce.c',
+  'kit/reshape.c',
+  'kit/softmax.c',
+  'kit/vendor.c',
+  'kit/window.c',
+  c_args: vendor_args,
+  gnu_symbol_visibility: 'hidden',
+  include_directories: vendor_includes,
+)
+kit = declare_dependency(
+  compile_args: vendor_args,
+  dependencies: libm,
+  include_directories: vendor_includes,
+  link_with: kit_static,
+)
+
+subdir('reference')
+subdir('cpu')

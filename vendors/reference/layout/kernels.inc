@@ -1,0 +1,2 @@
+/* Operators that move, pick or reduce elements. */
+KERNEL(mean)

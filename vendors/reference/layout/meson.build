@@ -1,0 +1,3 @@
+reference_sources += files(
+  'reduce.c',
+)

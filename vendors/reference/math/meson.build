@@ -1,0 +1,5 @@
+reference_sources += files(
+  'arithmetic.c',
+  'convert.c',
+  'softmax.c',
+)

@@ -1,0 +1,4 @@
+reference_sources += files(
+  'conv.c',
+  'pool.c',
+)
