@@ -1,0 +1,36 @@
+"""Derives cffi's declarations from the public headers: `ffi_declarations.py INCLUDE_DIR OUTPUT`.
+
+cffi has no preprocessor, so this follows the includes and drops the directives. The C compiler
+then checks the result against the real headers.
+"""
+
+import re
+import sys
+from pathlib import Path
+
+CALLBACKS = """
+extern "Python" {
+    void python_log(void *, SpliceLogLevel, const char *);
+    SpliceStatus python_write(void *, const void *, uint64_t, SpliceError *);
+    void python_metric(void *, const SpliceMetric *);
+    void python_span(void *, const SpliceSpan *);
+    void python_step_span(void *, uint32_t, const SpliceSpan *);
+}
+"""
+
+
+def declarations(include_dir: Path, header: str, seen: set[str]) -> str:
+    if header in seen:
+        return ""
+    seen.add(header)
+    text = re.sub(r"/\*.*?\*/", "", (include_dir / header).read_text(), flags=re.DOTALL)
+    included = re.findall(r'^#include "(.*)"', text, flags=re.MULTILINE)
+    earlier = "".join(declarations(include_dir, name, seen) for name in included)
+    text = re.sub(r"^#.*", "", text.replace("\\\n", ""), flags=re.MULTILINE)
+    return earlier + re.sub(r"\bSPLICE_(API|BEGIN_DECLS|END_DECLS)\b", "", text)
+
+
+if __name__ == "__main__":
+    Path(sys.argv[2]).write_text(
+        declarations(Path(sys.argv[1]), "splice/runtime.h", set()) + CALLBACKS
+    )

@@ -1,0 +1,1 @@
+#include "splice/runtime.h"

@@ -1,0 +1,37 @@
+"""Splice runs `.tflite` models on ML accelerators, through vendor libraries loaded at run time."""
+
+from importlib.metadata import version
+
+from splice.errors import (
+    Error,
+    InputError,
+    ModelError,
+    UnsupportedError,
+    VendorError,
+    VendorWarning,
+)
+from splice.loading import load
+from splice.model import BoundModel, KernelTime, Model
+from splice.native.session import Copy, Memory
+from splice.planning.plan import Partition, Placement, Plan, TensorInfo
+
+__version__ = version("splice-dispatch")
+
+__all__ = [
+    "BoundModel",
+    "Copy",
+    "Error",
+    "InputError",
+    "KernelTime",
+    "Memory",
+    "Model",
+    "ModelError",
+    "Partition",
+    "Placement",
+    "Plan",
+    "TensorInfo",
+    "UnsupportedError",
+    "VendorError",
+    "VendorWarning",
+    "load",
+]

@@ -1,0 +1,32 @@
+"""Every failure that Splice reports."""
+
+
+class Error(Exception):
+    """The base of every Splice failure. The message names the cause and any remedy."""
+
+
+class ModelError(Error):
+    """A model cannot be read, or does not make sense."""
+
+
+class UnsupportedError(Error):
+    """A model is valid, and the allowed vendors cannot run it."""
+
+
+class InputError(Error):
+    """An argument, an input array or an input file is not what was needed."""
+
+
+class VendorError(Error):
+    """A vendor is missing, or a call into the C library failed.
+
+    `status` is the C status's name, such as "out of memory".
+    """
+
+    def __init__(self, message: str, status: str = "failed") -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class VendorWarning(UserWarning):
+    """A library or directory that was not needed could not be loaded."""

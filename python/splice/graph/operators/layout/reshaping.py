@@ -1,0 +1,65 @@
+"""Operators that change a shape and leave the bytes alone."""
+
+import math
+
+from splice.graph.ir import ElementType, Shape
+from splice.graph.operators.spec import Attribute, Node, OperatorSpec, require, resolve_axis
+
+
+def _wanted_shape(node: Node) -> list[int]:
+    given = node.optional(1)
+    if (
+        given is not None
+        and len(given.shape) == 1
+        and given.type in (ElementType.INT32, ElementType.INT64)
+    ):
+        return node.ints(1)
+    stored = list(node.attribute_list("new_shape"))
+    return [] if stored == [0] else stored  # Old converters spell a scalar's shape [0].
+
+
+def reshape(node: Node) -> list[Shape]:
+    wanted, size = _wanted_shape(node), node.input(0).size
+    complaint = f"{node.shape(0)} cannot be reshaped to {tuple(wanted[:16])}"
+    require(len(wanted) <= 16 and wanted.count(-1) <= 1 and min(wanted, default=0) >= -1, complaint)
+    if -1 in wanted:
+        # With an empty tensor, the free length is what the non-zero lengths leave.
+        empty = 0 in wanted
+        known = math.prod(length for length in wanted if length > 0)
+        whole = math.prod(length for length in node.shape(0) if length or not empty)
+        wanted[wanted.index(-1)] = whole // known
+    require(math.prod(wanted) == size, complaint)
+    return [tuple(wanted)]
+
+
+def squeeze(node: Node) -> list[Shape]:
+    shape = node.shape(0)
+    axes = {resolve_axis(axis, len(shape)) for axis in node.attribute_list("squeeze_dims")}
+    require(all(shape[axis] == 1 for axis in axes), f"axes {sorted(axes)} of {shape} are not all 1")
+    return [tuple(n for axis, n in enumerate(shape) if (axis not in axes if axes else n != 1))]
+
+
+def expand_dims(node: Node) -> list[Shape]:
+    shape, axes = node.shape(0), node.ints(1)
+    require(len(axes) == 1, "it needs exactly one axis")
+    axis = resolve_axis(axes[0], len(shape) + 1)
+    return [(*shape[:axis], 1, *shape[axis:])]
+
+
+OPERATORS = (
+    OperatorSpec(
+        "RESHAPE",
+        reshape,
+        (1, 2),
+        "ReshapeOptions",
+        (Attribute("new_shape", (), for_vendors=False),),
+    ),
+    OperatorSpec(
+        "SQUEEZE",
+        squeeze,
+        (1, 1),
+        "SqueezeOptions",
+        (Attribute("squeeze_dims", (), for_vendors=False),),
+    ),
+    OperatorSpec("EXPAND_DIMS", expand_dims, (2, 2)),
+)

@@ -1,0 +1,114 @@
+"""From a model file to a model that runs."""
+
+import os
+import pathlib
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import chain
+from typing import TypeAlias
+
+from splice.errors import InputError, ModelError, UnsupportedError, VendorError, VendorWarning
+from splice.graph.ir import ModelFile
+from splice.graph.simplify import simplify
+from splice.graph.tflite_reader import read_tflite
+from splice.model import Model
+from splice.native.dispatch import GraphView
+from splice.native.environment import Environment, Path
+from splice.native.session import LoadedPlan
+from splice.planning.folding import ConstantFolder
+from splice.planning.placement import place, whole_view
+from splice.planning.plan import make_plan
+from splice.planning.vendors import Device, Vendors, discover
+
+Source: TypeAlias = Path | bytes | bytearray | memoryview
+
+_STRICT_REMEDY = "\nList a vendor that takes them, or allow fallback by turning strict off."
+
+
+def load(
+    model: Source,
+    vendors: Sequence[str] | None = None,
+    *,
+    strict: bool = False,
+    threads: int | None = None,
+    library_dirs: Sequence[Path] = (),
+    options: Mapping[str, Mapping[str, object]] | None = None,
+) -> Model:
+    """Reads a `.tflite` model, places its operators on vendors, and makes it ready to run.
+
+    Args:
+        model: A path, or the file's bytes.
+        vendors: Ids in order of preference; "acme:1" names a vendor's second device. With None,
+            every real device is used: accelerators first, and the fallback last.
+        strict: Raise rather than give an operator to a vendor that is not listed.
+        threads: The most threads that each vendor computes on. With None, each chooses.
+        library_dirs: Searched before SPLICE_LIBRARY_PATH and the bundled vendors.
+        options: Each vendor's own, as in `{"cpu": {"isa": "portable"}}`.
+    """
+    environment = discover(_listed(library_dirs))
+    available = Vendors(environment, threads, options or {})
+    devices = _candidates(available, vendors, strict)
+    for library in environment.libraries:
+        if library.error is not None:
+            warnings.warn(library.error, VendorWarning, stacklevel=2)
+
+    with _naming(model):
+        source = _read(model).graphs[0]
+        graph = simplify(source, ConstantFolder(available))
+        choices = place(environment, graph, devices, _STRICT_REMEDY if strict and vendors else "")
+        plan = make_plan(environment, source.operators, graph, choices)
+    instances = dict.fromkeys(choice.device.instance for choice in choices)
+    return Model(
+        environment,
+        plan,
+        LoadedPlan(environment, plan.data, list(instances)),
+        available.passed_over,
+    )
+
+
+def view_of(environment: Environment, model: Source) -> GraphView:
+    """A model's main graph, checked and simplified, in the form that vendors read."""
+    with _naming(model):
+        graph = simplify(_read(model).graphs[0], ConstantFolder(Vendors(environment, 1, {})))
+        return whole_view(environment, graph)
+
+
+def _listed(items: Sequence[Path] | Path | None) -> Sequence[Path]:
+    """Lets one name or path stand for a list of one."""
+    return [items] if isinstance(items, str | os.PathLike) else list(items or ())
+
+
+def _candidates(available: Vendors, names: Sequence[str] | None, strict: bool) -> Iterable[Device]:
+    if names is None:
+        return available.real_devices()
+    named = available.named([names] if isinstance(names, str) else names)
+    if not named:
+        raise InputError("the list of vendors is empty; leave it out to use every real device")
+    return named if strict else chain(named, available.real_devices())
+
+
+@contextmanager
+def _naming(model: Source) -> Iterator[None]:
+    """Puts the model's path in front of whatever is wrong with it."""
+    prefix = f"{os.fspath(model)}: " if isinstance(model, str | os.PathLike) else ""
+    try:
+        yield
+    except (ModelError, UnsupportedError) as cause:
+        raise type(cause)(f"{prefix}{cause}") from None
+    except VendorError as cause:
+        if cause.status != "corrupt":
+            raise
+        raise ModelError(f"{prefix}{cause}") from None
+
+
+def _read(model: Source) -> ModelFile:
+    if isinstance(model, bytes | bytearray | memoryview):
+        return read_tflite(bytes(model))
+    if not isinstance(model, str | os.PathLike):
+        raise InputError(f"a model is a path or bytes, and not {type(model).__name__}")
+    try:
+        data = pathlib.Path(model).read_bytes()
+    except (OSError, ValueError) as cause:
+        raise ModelError(f"cannot read the file: {getattr(cause, 'strerror', cause)}") from None
+    return read_tflite(data)

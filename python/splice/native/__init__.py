@@ -1,0 +1,1 @@
+"""The C library, bound with cffi. It knows nothing of models."""

@@ -1,0 +1,119 @@
+"""splice/buffer.h: buffers, and what ports require of them."""
+
+import enum
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from splice.errors import InputError
+from splice.native._ffi import ffi, lib
+from splice.native.handle import CData, Handle, call, create, struct
+
+
+class Access(enum.IntEnum):
+    READ = lib.SPLICE_READ
+    WRITE = lib.SPLICE_WRITE
+    READ_WRITE = lib.SPLICE_READ_WRITE
+
+
+class Layout(enum.IntEnum):
+    DENSE = lib.SPLICE_LAYOUT_DENSE
+    STRIDED = lib.SPLICE_LAYOUT_STRIDED
+    OPAQUE = lib.SPLICE_LAYOUT_OPAQUE
+
+
+HOST_KIND: int = lib.SPLICE_BUFFER_HOST
+
+
+@dataclass(frozen=True)
+class Requirements:
+    size: int
+    alignment: int = 1
+    kinds: tuple[int, ...] = (HOST_KIND,)
+    layout: Layout = Layout.DENSE
+    strides: tuple[int, ...] = ()
+    flags: int = 0
+    opaque_tag: int = 0
+
+    @classmethod
+    def from_c(cls, c: CData) -> "Requirements":
+        strides = list(c.strides) if c.layout == Layout.STRIDED else []
+        while strides and not strides[-1]:
+            strides.pop()
+        kinds = tuple(c.kinds[0 : c.kind_count])
+        return cls(
+            c.size, c.alignment, kinds, Layout(c.layout), tuple(strides), c.flags, c.opaque_tag
+        )
+
+    def to_c(self) -> CData:
+        try:
+            return struct("SpliceRequirements", kind_count=len(self.kinds), **vars(self))
+        except (IndexError, OverflowError) as cause:
+            raise InputError(f"bad requirements: {cause}") from None
+
+    def join(self, other: "Requirements") -> "Requirements":
+        """What one buffer needs in order to serve both ports. Raises, with the reason, if none
+        can.
+        """
+        joined = struct("SpliceRequirements")
+        call(lib.SpliceRequirementsJoin, self.to_c(), other.to_c(), joined)
+        return Requirements.from_c(joined)
+
+
+class Buffer(Handle):
+    """Memory that can be registered with a device. See `DeviceContext.create_buffer` and `wrap`."""
+
+    def __init__(self, pointer: CData, borrowed: object = ()) -> None:
+        super().__init__(pointer, lib.SpliceBufferDestroy, borrowed)
+        info = struct("SpliceBufferInfo")
+        lib.SpliceBufferGetInfo(pointer, info)
+        self.kind: int = info.kind
+        self.size: int = info.size
+
+    @classmethod
+    def wrap(cls, environment: Handle, array: NDArray[Any]) -> "Buffer":
+        """A host buffer over a contiguous array's own memory."""
+        if not array.flags.c_contiguous:
+            raise InputError("only a C-contiguous array can be used as a buffer")
+        info = struct(
+            "SpliceBufferInfo",
+            kind=HOST_KIND,
+            access=Access.READ_WRITE if array.flags.writeable else Access.READ,
+            handle=array.ctypes.data,
+            size=array.nbytes,
+        )
+        return cls(
+            create(lib.SpliceBufferImport, "SpliceBuffer", environment.pointer, ffi.NULL, info),
+            array,
+        )
+
+    @contextmanager
+    def lock(
+        self, mode: Access, offset: int = 0, size: int | None = None
+    ) -> Iterator[NDArray[np.uint8]]:
+        """Shows a range as bytes. Do not keep the array after the `with` block."""
+        pointer = self.pointer
+        size = self.size - offset if size is None else size
+        address = create(lib.SpliceBufferLock, "void", pointer, mode, offset, size)
+        try:
+            view = np.frombuffer(ffi.buffer(address, size), np.uint8)
+            view.flags.writeable = mode != Access.READ
+            yield view
+        finally:
+            call(lib.SpliceBufferUnlock, pointer)
+
+    def write(self, array: NDArray[Any]) -> None:
+        """Copies an array's elements, densely, to the start of the buffer."""
+        with self.lock(Access.WRITE, 0, array.nbytes) as view:
+            view[:] = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+
+    def read(self, dtype: np.dtype[Any], shape: tuple[int, ...]) -> NDArray[Any]:
+        """A copy of the dense array at the start of the buffer."""
+        array = np.empty(shape, dtype)
+        with self.lock(Access.READ, 0, array.nbytes) as view:
+            array.reshape(-1).view(np.uint8)[:] = view
+        return array

@@ -1,0 +1,154 @@
+"""splice/environment.h: finding vendor libraries, and the calls that need no instance."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from splice.native import callbacks
+from splice.native._ffi import ffi, lib
+from splice.native.dispatch import GraphView, Instance
+from splice.native.handle import (
+    Bytes,
+    CData,
+    Handle,
+    as_aligned,
+    c_string,
+    call,
+    create,
+    struct,
+    text,
+)
+
+Path: TypeAlias = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class LibraryInfo:
+    """One attempt to load a library or to read a directory. `error` is None if it succeeded."""
+
+    id: str
+    path: str
+    error: str | None
+    name: str = ""
+    version: str = ""
+    has_compiler: bool = False
+
+
+@dataclass(frozen=True)
+class Verdict:
+    supported: bool
+    exact: bool
+    estimated_ns: int
+    reason: str
+
+
+def _info(library: CData) -> LibraryInfo:
+    info = struct("SpliceLibraryInfo")
+    lib.SpliceLibraryGetInfo(library, info)
+    identity = text(info.id), os.fsdecode(ffi.string(info.path))
+    if info.status:
+        return LibraryInfo(*identity, text(info.message))
+    vendor = info.vendor
+    return LibraryInfo(
+        *identity, None, text(vendor.name), text(vendor.version), bool(vendor.compiler)
+    )
+
+
+class _Options:
+    """A `SpliceOptions`, with the strings that it points to."""
+
+    def __init__(self, options: Mapping[str, str] | None, threads: int) -> None:
+        pairs = dict(options or {})
+        self._strings = [ffi.new("char[]", c_string(s)) for s in (*pairs, *pairs.values())]
+        self._array = ffi.new("const char *[]", self._strings)
+        self.pointer = struct(
+            "SpliceOptions",
+            threads=threads,
+            count=len(pairs),
+            keys=self._array,
+            values=self._array + len(pairs),
+        )
+
+
+class Library:
+    """A vendor library that has loaded. It keeps its environment alive."""
+
+    def __init__(self, environment: "Environment", pointer: CData) -> None:
+        self._environment = environment.pointer
+        self._pointer = pointer
+        self.info = _info(pointer)
+
+    def check_runtime_compatibility(self) -> None:
+        call(lib.SpliceDispatchCheckRuntimeCompatibility, self._pointer)
+
+    def initialize(self, options: Mapping[str, str] | None = None, threads: int = 0) -> Instance:
+        """Makes an instance. With `threads` at 0 the vendor chooses."""
+        settings = _Options(options, threads)
+        return Instance(
+            create(lib.SpliceDispatchInitialize, "SpliceDispatch", self._pointer, settings.pointer)
+        )
+
+    def support(
+        self, view: GraphView, target: str = "", options: Mapping[str, str] | None = None
+    ) -> list[Verdict]:
+        """The vendor's verdict on each operator of the view's first graph."""
+        settings = _Options(options, 0)
+        count = view.pointer.graphs[0].operator_count
+        verdicts = ffi.new("SpliceVerdict[]", [[ffi.sizeof("SpliceVerdict")]] * count)
+        pointers = ffi.new("SpliceVerdict *[]", [verdicts + i for i in range(count)])
+        call(
+            lib.SpliceDispatchSupport,
+            self._pointer,
+            settings.pointer,
+            c_string(target),
+            view.pointer,
+            pointers,
+        )
+        return [
+            Verdict(bool(v.supported), bool(v.exact), v.estimated_ns, text(v.reason))
+            for v in verdicts
+        ]
+
+    def compile(
+        self, view: GraphView, target: str = "", options: Mapping[str, str] | None = None
+    ) -> bytes:
+        settings = _Options(options, 0)
+        bytecode = bytearray()
+        request = self._pointer, settings.pointer, c_string(target), view.pointer
+        call(lib.SpliceDispatchCompile, *request, callbacks.write, ffi.new_handle(bytecode))
+        return bytes(bytecode)
+
+
+class Environment(Handle):
+    """A list of vendor libraries, empty at first. Vendors' messages go to the `splice` logger."""
+
+    def __init__(self) -> None:
+        options = struct("SpliceEnvironmentOptions", Log=callbacks.log)
+        pointer = create(lib.SpliceEnvironmentCreate, "SpliceEnvironment", options)
+        super().__init__(pointer, lib.SpliceEnvironmentDestroy)
+
+    def add_directory(self, path: Path) -> None:
+        """Adds every library there. One that fails to load is listed, and does not raise."""
+        call(lib.SpliceEnvironmentAddDirectory, self.pointer, c_string(os.fspath(path)))
+
+    def add_library(self, path: Path) -> None:
+        call(lib.SpliceEnvironmentAddLibrary, self.pointer, c_string(os.fspath(path)))
+
+    @property
+    def libraries(self) -> list[LibraryInfo]:
+        """Every attempt so far, failures included, in order."""
+        found: list[LibraryInfo] = []
+        while library := lib.SpliceEnvironmentGetLibrary(self.pointer, len(found)):
+            found.append(_info(library))
+        return found
+
+    def find_library(self, vendor: str) -> Library:
+        find = lib.SpliceEnvironmentFindLibrary
+        return Library(self, create(find, "SpliceLibrary", self.pointer, c_string(vendor)))
+
+    def decode_graph_view(self, data: Bytes) -> GraphView:
+        """Checks a serialised graph, which must not change while the view is in use."""
+        aligned = as_aligned(data)
+        arguments = self.pointer, ffi.from_buffer(aligned), aligned.size
+        return GraphView(create(lib.SpliceGraphViewDecode, "SpliceGraphView", *arguments), aligned)

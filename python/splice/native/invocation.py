@@ -1,0 +1,98 @@
+"""splice/dispatch.h, call for call: invocation contexts and their ports."""
+
+from collections.abc import Callable
+
+from splice.native import callbacks
+from splice.native._ffi import ffi, lib
+from splice.native.buffer import Requirements
+from splice.native.callbacks import Metric, Span
+from splice.native.handle import CData, Handle, call, struct
+
+
+class Registration(Handle):
+    """A buffer that a device context knows. Closing it is UnregisterTensorBuffer."""
+
+    def __init__(self, pointer: CData, borrowed: object) -> None:
+        super().__init__(pointer, lib.SpliceDispatchUnregisterTensorBuffer, borrowed)
+
+
+class InvocationContext(Handle):
+    """The bindings of one entry point. Use it from one thread at a time."""
+
+    def __init__(self, pointer: CData, borrowed: object) -> None:
+        self._held: dict[object, object] = {"executable": borrowed}
+        super().__init__(pointer, lib.SpliceDispatchInvocationContextDestroy, self._held)
+
+    def _requirements(self, kind: str, index: int) -> Requirements:
+        requirements = struct("SpliceRequirements")
+        call(
+            getattr(lib, f"SpliceDispatchGet{kind}Requirements"), self.pointer, index, requirements
+        )
+        return Requirements.from_c(requirements)
+
+    def _attach(self, kind: str, index: int, registration: Registration) -> None:
+        call(getattr(lib, f"SpliceDispatchAttach{kind}"), self.pointer, index, registration.pointer)
+        self._held[kind, index] = registration.borrowed
+
+    def _detach(self, kind: str, index: int) -> None:
+        call(getattr(lib, f"SpliceDispatchDetach{kind}"), self.pointer, index)
+        del self._held[kind, index]
+
+    def get_input_requirements(self, index: int) -> Requirements:
+        return self._requirements("Input", index)
+
+    def attach_input(self, index: int, registration: Registration) -> None:
+        self._attach("Input", index, registration)
+
+    def detach_input(self, index: int) -> None:
+        self._detach("Input", index)
+
+    def get_output_requirements(self, index: int) -> Requirements:
+        return self._requirements("Output", index)
+
+    def attach_output(self, index: int, registration: Registration) -> None:
+        self._attach("Output", index, registration)
+
+    def detach_output(self, index: int) -> None:
+        self._detach("Output", index)
+
+    def get_state_requirements(self, index: int) -> Requirements:
+        return self._requirements("State", index)
+
+    def attach_state(self, index: int, registration: Registration) -> None:
+        self._attach("State", index, registration)
+
+    def detach_state(self, index: int) -> None:
+        self._detach("State", index)
+
+    def get_scratch_requirements(self, index: int) -> Requirements:
+        return self._requirements("Scratch", index)
+
+    def attach_scratch(self, index: int, registration: Registration) -> None:
+        self._attach("Scratch", index, registration)
+
+    def detach_scratch(self, index: int) -> None:
+        self._detach("Scratch", index)
+
+    def invoke(self, priority: int = 0, deadline_ns: int = 0) -> None:
+        """Runs once. The deadline is on the clock of `time.monotonic_ns`; both are hints."""
+        options = struct("SpliceInvokeOptions", priority=priority, deadline_ns=deadline_ns)
+        call(lib.SpliceDispatchInvoke, self.pointer, options)
+
+    def reset_state(self) -> None:
+        call(lib.SpliceDispatchResetState, self.pointer)
+
+    def get_metrics(self) -> list[Metric]:
+        metrics: list[Metric] = []
+        call(lib.SpliceDispatchGetMetrics, self.pointer, callbacks.metric, ffi.new_handle(metrics))
+        return metrics
+
+    def set_profiler(self, receive: Callable[[Span], None] | None) -> None:
+        context = ffi.new_handle(receive)
+        call(
+            lib.SpliceDispatchSetProfiler,
+            self.pointer,
+            callbacks.span if receive else ffi.NULL,
+            context,
+        )
+        self._held["profiler"] = context

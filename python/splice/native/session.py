@@ -1,0 +1,95 @@
+"""splice/runtime.h: loaded plans, and the sessions that run them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from splice.native import callbacks
+from splice.native._ffi import ffi, lib
+from splice.native.buffer import Buffer
+from splice.native.callbacks import Span
+from splice.native.dispatch import Instance
+from splice.native.environment import Environment
+from splice.native.handle import Bytes, CData, Handle, as_aligned, call, create, struct, text
+
+
+@dataclass(frozen=True)
+class Copy:
+    """A copy that every run makes. Each end is a partition's index, or None for the application."""
+
+    tensor: str
+    bytes: int
+    source: int | None
+    destination: int | None
+    reason: str
+
+
+@dataclass(frozen=True)
+class Memory:
+    """What running a plan takes, beside its weights and its input and output arrays."""
+
+    arena_bytes: int
+    unshared_bytes: int
+    device_bytes: int
+    copies: tuple[Copy, ...]
+    copied_bytes: int  # Counted over every run so far.
+
+
+class LoadedPlan(Handle):
+    def __init__(self, environment: Environment, data: Bytes, vendors: Sequence[Instance]) -> None:
+        aligned = as_aligned(data)
+        instances = ffi.new("SpliceDispatch *[]", [vendor.pointer for vendor in vendors])
+        source = struct(
+            "SplicePlanSource",
+            data=ffi.from_buffer(aligned),
+            size=aligned.size,
+            vendors=instances,
+            vendor_count=len(vendors),
+        )
+        pointer = create(lib.SplicePlanLoad, "SplicePlan", environment.pointer, source)
+        super().__init__(pointer, lib.SplicePlanDestroy, aligned)
+
+
+def _copy(info: CData) -> Copy:
+    source, destination = (None if step < 0 else step for step in (info.from_step, info.to_step))
+    return Copy(text(info.tensor.name), info.bytes, source, destination, text(info.reason))
+
+
+class Session(Handle):
+    """Runs a plan on the given buffers, one for each of its inputs and outputs."""
+
+    def __init__(
+        self, plan: LoadedPlan, inputs: Sequence[Buffer], outputs: Sequence[Buffer]
+    ) -> None:
+        buffers = [*inputs, *outputs]
+        ends = ffi.new("SpliceBuffer *[]", [buffer.pointer for buffer in buffers])
+        options = struct("SpliceSessionOptions", inputs=ends, outputs=ends + len(inputs))
+        pointer = create(lib.SpliceSessionCreate, "SpliceSession", plan.pointer, options)
+        borrowed = plan.borrowed, [buffer.borrowed for buffer in buffers]
+        super().__init__(pointer, lib.SpliceSessionDestroy, borrowed)
+
+    def run(self) -> None:
+        call(lib.SpliceSessionRun, self.pointer)
+
+    def reset(self) -> None:
+        call(lib.SpliceSessionReset, self.pointer)
+
+    def profile(self) -> list[tuple[int, Span]]:
+        """Runs once, and gives each kernel's span with the index of its step."""
+        spans: list[tuple[int, Span]] = []
+        pointer, context = self.pointer, ffi.new_handle(spans)
+        try:
+            lib.SpliceSessionSetProfiler(pointer, callbacks.step_span, context)
+            call(lib.SpliceSessionRun, pointer)
+        finally:
+            lib.SpliceSessionSetProfiler(pointer, ffi.NULL, ffi.NULL)
+        return spans
+
+    def memory(self) -> Memory:
+        info, copy = struct("SpliceSessionInfo"), struct("SpliceCopyInfo")
+        lib.SpliceSessionGetInfo(self.pointer, info)
+        copies = []
+        for index in range(info.copy_count):
+            call(lib.SpliceSessionGetCopy, self.pointer, index, copy)
+            copies.append(_copy(copy))
+        sizes = info.arena_bytes, info.unshared_bytes, info.device_bytes
+        return Memory(*sizes, tuple(copies), info.copied_bytes)

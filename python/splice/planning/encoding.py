@@ -1,0 +1,177 @@
+"""Serialises graphs and plans for the C library. `dispatch_core/plan/plan.fbs` is the schema."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from flatbuffers import Builder
+from numpy.typing import NDArray
+
+from splice.errors import UnsupportedError
+from splice.graph import flatbuffer
+from splice.graph.ir import AttributeValue, Graph, Operator, Tensor
+from splice.graph.operators import CODES, OPERATORS
+from splice.native.handle import as_aligned
+
+FORMAT_VERSION = 1
+_MOST_BYTES = 2**31 - 2**24
+
+
+@dataclass(frozen=True)
+class Step:
+    """One partition. Its ports are indices into the plan's tensors."""
+
+    vendor: str
+    device: int
+    executable: Graph | bytes
+    inputs: Sequence[int]
+    outputs: Sequence[int]
+    states: Sequence[int]
+
+
+def encode_graph(graph: Graph) -> NDArray[np.uint8]:
+    encoder = _Encoder(_constant_bytes(graph.tensors))
+    return encoder.finish(encoder.view(graph), b"SPLG")
+
+
+def encode_plan(
+    tensors: Sequence[Tensor], steps: Sequence[Step], inputs: Sequence[int], outputs: Sequence[int]
+) -> NDArray[np.uint8]:
+    graphs = [step.executable for step in steps if isinstance(step.executable, Graph)]
+    bytecode = sum(len(step.executable) for step in steps if isinstance(step.executable, bytes))
+    encoder = _Encoder(
+        bytecode + _constant_bytes([*tensors, *(t for graph in graphs for t in graph.tensors)])
+    )
+    root = encoder.table(
+        FORMAT_VERSION,
+        encoder.tables([encoder.tensor(tensor) for tensor in tensors]),
+        encoder.tables([encoder.step(step) for step in steps]),
+        encoder.ints(inputs),
+        encoder.ints(outputs),
+    )
+    return encoder.finish(root, b"SPLN")
+
+
+def _constant_bytes(tensors: Sequence[Tensor]) -> int:
+    return sum({id(t.data): t.data.nbytes for t in tensors if t.data is not None}.values())
+
+
+@dataclass(frozen=True, slots=True)
+class _Written:
+    """Something already in the buffer, as against a scalar that goes into a table itself."""
+
+    offset: int
+
+
+class _Encoder:
+    def __init__(self, data_size: int) -> None:
+        if data_size > _MOST_BYTES:
+            raise UnsupportedError(
+                f"the model's constants take {data_size} bytes, and the limit is 2 GB"
+            )
+        self._builder = Builder(min(data_size + data_size // 16 + 1024, 2**31 - 1))
+        # What has been written, so that equal vectors and shared weights are stored once.
+        self._ints: dict[tuple[int, ...], _Written] = {}
+        self._data: dict[int, _Written] = {}
+        self._attributes: dict[tuple[str, AttributeValue], _Written] = {}
+
+    def finish(self, root: _Written, identifier: bytes) -> NDArray[np.uint8]:
+        self._builder.Finish(root.offset, identifier)
+        return as_aligned(memoryview(self._builder.Bytes)[self._builder.Head() :])
+
+    def table(self, *fields: _Written | int | None) -> _Written:
+        """A table with these fields, in the schema's order."""
+        builder = self._builder
+        builder.StartObject(len(fields))
+        for slot, value in enumerate(fields):
+            if isinstance(value, _Written):
+                builder.PrependUOffsetTRelativeSlot(slot, value.offset, 0)
+            elif value:
+                builder.PrependInt32Slot(slot, value, 0)
+        return _Written(builder.EndObject())
+
+    def tables(self, items: Sequence[_Written]) -> _Written | None:
+        return (
+            _Written(flatbuffer.tables(self._builder, [item.offset for item in items]))
+            if items
+            else None
+        )
+
+    def string(self, text: str) -> _Written | None:
+        return _Written(self._builder.CreateString(text)) if text else None
+
+    def ints(self, values: Sequence[int]) -> _Written | None:
+        key = tuple(values)
+        if key and key not in self._ints:
+            self._ints[key] = _Written(flatbuffer.numbers(self._builder, key))
+        return self._ints.get(key)
+
+    def blob(self, data: bytes) -> _Written:
+        return _Written(flatbuffer.blob(self._builder, data))
+
+    def tensor(self, tensor: Tensor) -> _Written:
+        data = scales = zero_points = axis = None
+        if tensor.data is not None:
+            if id(tensor.data) not in self._data:
+                self._data[id(tensor.data)] = _Written(flatbuffer.blob(self._builder, tensor.data))
+            data = self._data[id(tensor.data)]
+        if (quantization := tensor.quantization) is not None:
+            scales = _Written(flatbuffer.numbers(self._builder, quantization.scales, np.float32))
+            zero_points, axis = self.ints(quantization.zero_points.tolist()), quantization.axis
+        name, dims = self.string(tensor.name), self.ints(tensor.shape)
+        return self.table(name, tensor.type, dims, data, scales, zero_points, axis)
+
+    def attribute(self, name: str, value: AttributeValue) -> _Written:
+        if (name, value) not in self._attributes:
+            ints = floats = text = None
+            if isinstance(value, str):
+                text = self.blob(value.encode())
+            elif isinstance(value, float):
+                floats = _Written(flatbuffer.numbers(self._builder, [value], np.float32))
+            else:
+                ints = _Written(flatbuffer.numbers(self._builder, np.ravel(value), np.int64))
+            self._attributes[name, value] = self.table(self.string(name), ints, floats, text)
+        return self._attributes[name, value]
+
+    def operator(self, op: Operator) -> _Written:
+        shown = OPERATORS[op.label].attributes if op.label in OPERATORS else ()
+        # To a vendor, an attribute that is absent is zero.
+        attributes = [
+            self.attribute(a.name, op.attributes[a.name])
+            for a in shown
+            if a.for_vendors and op.attributes[a.name]
+        ]
+        return self.table(
+            CODES[op.kind],
+            op.version,
+            self.ints(op.inputs),
+            self.ints(op.outputs),
+            self.ints(op.intermediates),
+            self.tables(attributes),
+            self.string(op.custom_name),
+            self.blob(op.custom_options) if op.custom_options else None,
+        )
+
+    def graph(self, graph: Graph) -> _Written:
+        return self.table(
+            self.string(graph.name),
+            self.tables([self.tensor(tensor) for tensor in graph.tensors]),
+            self.tables([self.operator(op) for op in graph.operators]),
+            self.ints(graph.inputs),
+            self.ints(graph.outputs),
+            self.ints(graph.states),
+        )
+
+    def view(self, graph: Graph) -> _Written:
+        return self.table(self.tables([self.graph(graph)]), 1)
+
+    def step(self, step: Step) -> _Written:
+        return self.table(
+            self.string(step.vendor),
+            step.device,
+            self.view(step.executable) if isinstance(step.executable, Graph) else None,
+            self.blob(step.executable) if isinstance(step.executable, bytes) else None,
+            self.ints(step.inputs),
+            self.ints(step.outputs),
+            self.ints(step.states),
+        )

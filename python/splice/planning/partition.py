@@ -1,0 +1,96 @@
+"""Groups placed operators into as few regions as an acyclic order allows."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+
+from splice.graph.ir import NO_TENSOR, Graph
+
+
+def dependencies(graph: Graph) -> list[set[int]]:
+    """For each operator, those that must run before it. Users of one state keep their order."""
+    last_writer: dict[int, int] = {}
+    result = []
+    for index, op in enumerate(graph.operators):
+        result.append({last_writer[tensor] for tensor in op.inputs if tensor in last_writer})
+        states = (t for t in op.inputs if t != NO_TENSOR and graph.tensors[t].is_state)
+        last_writer.update(dict.fromkeys((*op.outputs, *states), index))
+    return result
+
+
+def partition(needs: Sequence[set[int]], owners: Sequence[Hashable]) -> list[list[int]]:
+    """Regions of operator indices, each with one owner, in an order that can run.
+
+    No two regions of one owner could be merged without making a cycle. With two owners, no smaller
+    number of regions exists.
+    """
+    starts = dict.fromkeys(owner for owner, before in zip(owners, needs, strict=True) if not before)
+    regions = min((_grow(needs, owners, start) for start in starts), key=len, default=[])
+    return [sorted(region) for region in _merge(regions, needs, owners)]
+
+
+def _grow(
+    needs: Sequence[set[int]], owners: Sequence[Hashable], owner: Hashable
+) -> list[list[int]]:
+    """Lets one owner run all that it can, and then turns to the owner of the earliest ready
+    operator.
+    """
+    waiting = [len(before) for before in needs]
+    followers: list[list[int]] = [[] for _ in needs]
+    ready: defaultdict[Hashable, list[int]] = defaultdict(list)
+    for index, before in enumerate(needs):
+        for earlier in before:
+            followers[earlier].append(index)
+        if not before:
+            ready[owners[index]].append(index)
+    regions = []
+    while ready:
+        region = ready[owner]
+        for index in region:  # The list grows as its own members free others.
+            for follower in followers[index]:
+                waiting[follower] -= 1
+                if not waiting[follower]:
+                    ready[owners[follower]].append(follower)
+        regions.append(ready.pop(owner))
+        owner = min(ready, key=lambda candidate: ready[candidate][0], default=None)
+    return regions
+
+
+def _merge(
+    regions: list[list[int]], needs: Sequence[set[int]], owners: Sequence[Hashable]
+) -> list[list[int]]:
+    """With three owners or more, a region may have run early that could have waited for a later
+    one.
+    """
+    merged = len(set(owners)) > 2
+    while merged:
+        merged, first = False, 0
+        while first < len(regions):
+            if _postpone(regions, first, needs, owners):
+                merged = True
+            else:
+                first += 1
+    return regions
+
+
+def _postpone(
+    regions: list[list[int]], first: int, needs: Sequence[set[int]], owners: Sequence[Hashable]
+) -> bool:
+    """Merges a region into its owner's next one, unless some region must run between the two."""
+    owner, own = owners[regions[first][0]], set(regions[first])
+    downstream: set[int] = set()
+    before: list[list[int]] = []
+    after: list[list[int]] = []
+    for position in range(first + 1, len(regions)):
+        region = regions[position]
+        needed = set().union(*(needs[index] for index in region))
+        if owners[region[0]] == owner:
+            if needed & downstream:
+                return False
+            regions[first : position + 1] = [*before, regions[first] + region, *after]
+            return True
+        if needed & own or needed & downstream:
+            downstream.update(region)
+            after.append(region)
+        else:
+            before.append(region)
+    return False

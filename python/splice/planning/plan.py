@@ -1,0 +1,188 @@
+"""The plan: what runs where, and the bytes that tell the C runtime so."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from splice.graph.extract import extract
+from splice.graph.ir import NO_TENSOR, Graph, Operator, Shape, Tensor
+from splice.native.environment import Environment
+from splice.planning.encoding import Step, encode_graph, encode_plan
+from splice.planning.partition import dependencies, partition
+from splice.planning.placement import Choice
+from splice.planning.vendors import Device
+
+
+@dataclass(frozen=True)
+class TensorInfo:
+    """One of a model's inputs or outputs. `scale` and `zero_point` are None unless it is
+    quantised.
+    """
+
+    name: str
+    shape: Shape
+    dtype: np.dtype[Any]
+    scale: float | None
+    zero_point: int | None
+
+    def __str__(self) -> str:
+        return f"{self.dtype} {self.shape}"
+
+
+@dataclass(frozen=True)
+class Partition:
+    """`ops` are operator indices in the source model."""
+
+    vendor: str
+    ops: list[int]
+    device: int
+    device_name: str
+    is_virtual: bool
+    is_bytecode: bool
+    sources: tuple[int, ...] = field(repr=False)  # Of each operator of the executable, in order.
+
+    @property
+    def label(self) -> str:
+        return f"{self.vendor}:{self.device}" if self.device else self.vendor
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where one operator of the source model went. With no `partition`, it does not need to run."""
+
+    index: int
+    kind: str
+    partition: int | None
+    exact: bool
+    reason: str
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    inputs: tuple[TensorInfo, ...]
+    outputs: tuple[TensorInfo, ...]
+    partitions: tuple[Partition, ...]
+    placements: tuple[Placement, ...] = field(repr=False)
+    data: NDArray[np.uint8] = field(repr=False)  # What SplicePlanLoad takes.
+
+
+def make_plan(
+    environment: Environment, source: Sequence[Operator], graph: Graph, choices: Sequence[Choice]
+) -> Plan:
+    """`graph` is the simplified form of the `source` operators, and `choices` places its own."""
+    regions = partition(dependencies(graph), [choice.device for choice in choices])
+    numbers: dict[int, int] = {}
+
+    def renumber(indices: Sequence[int]) -> list[int]:
+        return [numbers.setdefault(index, len(numbers)) for index in indices]
+
+    steps, partitions = [], []
+    for region, (inputs, outputs) in zip(regions, _ports(graph, regions), strict=True):
+        device, operators = choices[region[0]].device, [graph.operators[index] for index in region]
+        part = extract(graph, operators, inputs, outputs)
+        states = dict.fromkeys(
+            t for op in operators for t in op.inputs if t != NO_TENSOR and graph.tensors[t].is_state
+        )
+        executable = _executable(environment, device, part)
+        steps.append(
+            Step(
+                device.vendor,
+                device.index,
+                executable,
+                renumber(inputs),
+                renumber(outputs),
+                renumber(list(states)),
+            )
+        )
+        partitions.append(_describe(device, operators, isinstance(executable, bytes)))
+    ends = renumber(graph.inputs), renumber(graph.outputs)
+    # A state's initial value is the executable's business.
+    tensors = [
+        replace(t, data=None) if t.is_state else t for t in map(graph.tensors.__getitem__, numbers)
+    ]
+    data = encode_plan(tensors, steps, *ends)
+    data.flags.writeable = False
+    return Plan(
+        tuple(_info(graph.tensors[index]) for index in graph.inputs),
+        tuple(_info(graph.tensors[index]) for index in graph.outputs),
+        tuple(partitions),
+        _placements(source, graph, regions, choices),
+        data,
+    )
+
+
+def _ports(graph: Graph, regions: Sequence[Sequence[int]]) -> list[tuple[list[int], list[int]]]:
+    """Each region's inputs, and the tensors that it writes for others to read."""
+    inputs, written = [], []
+    for region in regions:
+        operators = [graph.operators[index] for index in region]
+        own = dict.fromkeys(tensor for op in operators for tensor in op.outputs)
+        read = dict.fromkeys(
+            tensor for op in operators for tensor in op.inputs if tensor != NO_TENSOR
+        )
+        inputs.append([t for t in read if t not in own and graph.tensors[t].data is None])
+        written.append(own)
+    wanted = set(graph.outputs).union(*inputs)
+    return [
+        (given, [t for t in own if t in wanted]) for given, own in zip(inputs, written, strict=True)
+    ]
+
+
+def _executable(environment: Environment, device: Device, part: Graph) -> Graph | bytes:
+    if device.capabilities.loads_graph_views:
+        return part
+    view = environment.decode_graph_view(encode_graph(part))
+    return device.library.compile(view, device.capabilities.target, device.options)
+
+
+def _describe(device: Device, operators: Sequence[Operator], is_bytecode: bool) -> Partition:
+    sources, capabilities = tuple(op.source for op in operators), device.capabilities
+    return Partition(
+        device.vendor,
+        sorted(set(sources)),
+        device.index,
+        capabilities.name,
+        capabilities.is_virtual,
+        is_bytecode,
+        sources,
+    )
+
+
+def _info(tensor: Tensor) -> TensorInfo:
+    quantization = tensor.quantization
+    if quantization is None or quantization.scales.size != 1 or tensor.type.dtype.kind not in "iu":
+        return TensorInfo(tensor.name, tensor.shape, tensor.type.dtype, None, None)
+    scale, zero_point = float(quantization.scales[0]), int(quantization.zero_points[0])
+    return TensorInfo(tensor.name, tensor.shape, tensor.type.dtype, scale, zero_point)
+
+
+def _placements(
+    source: Sequence[Operator],
+    graph: Graph,
+    regions: Sequence[Sequence[int]],
+    choices: Sequence[Choice],
+) -> tuple[Placement, ...]:
+    placed: defaultdict[int, list[Placement]] = defaultdict(list)
+    for number, region in enumerate(regions):
+        for index in region:
+            op, choice = graph.operators[index], choices[index]
+            refusals = "; ".join(f"{label} declined: {reason}" for label, reason in choice.declined)
+            placement = Placement(
+                op.source, op.label, number, choice.exact, refusals or "first choice"
+            )
+            if placement not in placed[op.source]:
+                placed[op.source].append(placement)
+    return tuple(
+        placement
+        for op in source
+        for placement in placed.get(op.source)
+        or [
+            Placement(
+                op.source, op.label, None, True, "folded at load, or not needed for any output"
+            )
+        ]
+    )

@@ -1,0 +1,137 @@
+"""Finds vendor libraries, and opens their devices in order of preference."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib import resources
+
+from splice.errors import InputError, VendorError
+from splice.native.dispatch import Capabilities, Instance
+from splice.native.environment import Environment, Library, Path
+
+LIBRARY_PATH_VARIABLE = "SPLICE_LIBRARY_PATH"
+
+
+def discover(library_dirs: Iterable[Path] = ()) -> Environment:
+    """An environment with the vendors in `library_dirs`, on SPLICE_LIBRARY_PATH and in the package.
+
+    Nothing that fails to load raises here; `Environment.libraries` lists it with its cause.
+    """
+    environment = Environment()
+    from_variable = filter(None, os.environ.get(LIBRARY_PATH_VARIABLE, "").split(os.pathsep))
+    for directory in (*library_dirs, *from_variable):
+        with suppress(VendorError):
+            environment.add_directory(directory)
+    # One by one, because in an editable install they are not in one real directory.
+    for bundled in sorted(
+        (resources.files("splice") / "sdk" / "vendors").iterdir(), key=lambda f: f.name
+    ):
+        with suppress(VendorError):
+            environment.add_library(str(bundled))
+    return environment
+
+
+@dataclass(frozen=True, eq=False)
+class Device:
+    library: Library
+    instance: Instance
+    index: int
+    capabilities: Capabilities
+    options: Mapping[str, str]
+
+    @property
+    def vendor(self) -> str:
+        return self.library.info.id
+
+    @property
+    def label(self) -> str:
+        """What names this device in a list of vendors: "cpu", or "acme:1"."""
+        return f"{self.vendor}:{self.index}" if self.index else self.vendor
+
+
+def _spell(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+class Vendors:
+    """The vendors of one environment. Each is initialised once, and only when it is needed."""
+
+    def __init__(
+        self,
+        environment: Environment,
+        threads: int | None,
+        options: Mapping[str, Mapping[str, object]],
+    ) -> None:
+        if threads is not None and not (isinstance(threads, int) and 1 <= threads < 2**31):
+            raise InputError(f"threads must be a positive integer, and not {threads!r}")
+        if not isinstance(options, Mapping) or not all(
+            isinstance(v, Mapping) for v in options.values()
+        ):
+            raise InputError(
+                "options must map each vendor to its own, as in {'cpu': {'isa': 'neon'}}"
+            )
+        self.environment = environment
+        self.passed_over: list[str] = []  # Why vendors that nobody named could not be used.
+        self._threads = threads or 0
+        self._options = {
+            vendor: {str(k): _spell(v) for k, v in own.items()} for vendor, own in options.items()
+        }
+        self._devices: dict[str, list[Device]] = {}
+        for vendor in options:  # A misspelt vendor or key is an error even if it is never used.
+            self.devices(vendor)
+
+    def devices(self, vendor: str) -> list[Device]:
+        if vendor not in self._devices:
+            library, options = self._find(vendor), self._options.get(vendor, {})
+            instance = library.initialize(options, self._threads)
+            self._devices[vendor] = [
+                Device(library, instance, index, instance.get_capabilities(index), options)
+                for index in range(instance.get_device_count())
+            ]
+        return self._devices[vendor]
+
+    def named(self, names: Sequence[str]) -> list[Device]:
+        """The devices that a list such as ["acme:1", "cpu"] asks for."""
+        chosen = []
+        for name in names:
+            match = re.fullmatch(r"([^:]+)(?::(\d{1,9}))?", name) if isinstance(name, str) else None
+            if match is None:
+                raise InputError(
+                    f"{name!r} is not a vendor's id, or an id and a device as in 'acme:1'"
+                )
+            devices, index = self.devices(match[1]), int(match[2] or 0)
+            if index >= len(devices):
+                raise InputError(
+                    f"{match[1]} has no device {index}; it has {len(devices)}, numbered from 0"
+                )
+            chosen.append(devices[index])
+        return list(dict.fromkeys(chosen))
+
+    def real_devices(self) -> Iterator[Device]:
+        """Every device that is not virtual: accelerators, then processors, and fallbacks last."""
+        found = []
+        for info in self.environment.libraries:
+            if info.error is None and info.has_compiler:
+                try:
+                    found += [d for d in self.devices(info.id) if not d.capabilities.is_virtual]
+                except VendorError as cause:
+                    self.passed_over.append(str(cause))
+        yield from sorted(
+            found, key=lambda d: (d.capabilities.is_fallback, d.capabilities.device_class == "cpu")
+        )
+
+    def _find(self, vendor: str) -> Library:
+        libraries = self.environment.libraries
+        if not vendor or all(info.id != vendor for info in libraries):
+            loaded = ", ".join(info.id for info in libraries if info.error is None)
+            failures = "".join(f"\n  {info.error}" for info in libraries if info.error)
+            raise VendorError(
+                f"there is no vendor '{vendor}'; found: {loaded}. Name the directory that holds "
+                f"libsplice_vendor_{vendor}.so in library_dirs, --library-dir or "
+                f"{LIBRARY_PATH_VARIABLE}"
+                + (f"\nThese could not be loaded:{failures}" if failures else ""),
+                "not found",
+            )
+        return self.environment.find_library(vendor)

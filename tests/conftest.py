@@ -1,0 +1,37 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import splice  # noqa: F401  An editable install rebuilds on import: do that before workers start.
+from tests.support import native
+from tests.support.needs import REQUIRE_ALL
+
+# Seeded and quick. `--hypothesis-profile thorough` explores further, and differently each time.
+_COMMON = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
+settings.register_profile("quick", derandomize=True, max_examples=20, **_COMMON)
+settings.register_profile("thorough", derandomize=False, max_examples=500, **_COMMON)
+settings.load_profile("quick")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--all", action="store_true", help="fail, rather than skip, if a need is unmet"
+    )
+
+
+def pytest_configure(config):
+    os.environ.pop("SPLICE_LIBRARY_PATH", None)
+    if config.getoption("--all"):
+        os.environ[REQUIRE_ALL] = "1"
+
+
+@pytest.fixture(scope="session")
+def host_build():
+    return native.build("host")
+
+
+@pytest.fixture(scope="session")
+def test_vendors(host_build):
+    """The directory that holds the demanding test vendor."""
+    return host_build.directory / "tests" / "vendors" / "demanding"

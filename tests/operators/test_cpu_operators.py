@@ -1,0 +1,16 @@
+"""The operators that both `reference` and `cpu` run, against the oracles."""
+
+import pytest
+
+from tests.support import cpu_cases, oracles
+from tests.support.cases import FLOAT_AND_8_BIT, check, for_random_cases, oracle_for
+
+
+@pytest.mark.parametrize("dtype", FLOAT_AND_8_BIT)
+@pytest.mark.parametrize("make", cpu_cases.CASES, ids=lambda make: make.__name__)
+@for_random_cases
+def test_matches_the_oracle(make, dtype, case):
+    oracle = oracles.LiteRt if make is cpu_cases.reshape else oracle_for(dtype)
+    if make is cpu_cases.fully_connected and oracle is oracles.LiteRt:
+        case.steps = 1  # LiteRT rounds once here, and Splice twice, as tflite-micro does.
+    check(case, make(case, dtype), oracle, on_cpu=True)

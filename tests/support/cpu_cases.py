@@ -1,0 +1,166 @@
+"""Cases for the operators that `cpu` runs, with sizes on both sides of every tile and block."""
+
+import numpy as np
+
+from splice.graph.ir import Quantization
+from splice.graph.operators.spec import Padding
+
+
+def window(case, taps, dilations=(1, 1)):
+    """An image's batch, height and width that the window fits in, and the attributes to slide
+    it.
+    """
+    padding = case.choice(Padding.SAME, Padding.VALID)
+    spans = [(count - 1) * dilation + 1 for count, dilation in zip(taps, dilations, strict=True)]
+    sizes = [(span if padding == Padding.VALID else 1) + case.integer(0, 9) for span in spans]
+    return (case.integer(1, 2), *sizes), {
+        "padding": int(padding),
+        "stride_h": case.integer(1, 3),
+        "stride_w": case.integer(1, 3),
+        "fused_activation_function": case.activation(),
+    }
+
+
+def weighted(case, kind, dtype, input_shape, filter_shape, axis, **attributes):
+    """An operator with a filter whose output channels lie along `axis`, and a bias."""
+    channels = filter_shape[axis]
+    case.depth = int(np.prod(filter_shape)) // channels
+    source, weights = case.operand(input_shape, dtype), case.array(filter_shape, dtype)
+    if dtype == "float32":
+        case.magnitude = 16 * case.depth + 4
+        operands = [source, case.constant(weights), case.constant(case.array((channels,), dtype))]
+        return case.operator(kind, operands, **attributes)
+
+    per_channel = dtype != "uint8" and case.flag()
+    scales = np.float32([case.scale(0.005, 0.02) for _ in range(channels if per_channel else 1)])
+    zero_point = case.integer(0, 255) if dtype == "uint8" else 0
+    input_scale = case.tensors[source].quantization.scales[0]
+    typical_sum = 5000 * np.sqrt(case.depth)
+    bias = case.array((channels,), np.int32, -int(typical_sum), int(typical_sum))
+    operands = [
+        source,
+        case.constant(weights, Quantization.of(scales, zero_point, axis if per_channel else 0)),
+        case.constant(bias, Quantization.of(scales * input_scale)),
+    ]
+    step = input_scale * 0.01 * typical_sum / 64  # Most results then stay inside the type.
+    return case.operator(
+        kind, operands, dtype, case.quantization(dtype, step / 2, step * 4), **attributes
+    )
+
+
+def _convolution(case):
+    taps = case.choice((3, 3), (1, 1), (case.integer(1, 5), case.integer(1, 5)))
+    dilations = case.choice((1, 1), (1, 1), (case.integer(1, 3), case.integer(1, 3)))
+    image, attributes = window(case, taps, dilations)
+    return (
+        taps,
+        image,
+        {**attributes, "dilation_h_factor": dilations[0], "dilation_w_factor": dilations[1]},
+    )
+
+
+def conv(case, dtype):
+    taps, image, attributes = _convolution(case)
+    depth, channels = case.integer(1, 19), case.integer(1, 41)
+    return weighted(
+        case, "CONV_2D", dtype, (*image, depth), (channels, *taps, depth), 0, **attributes
+    )
+
+
+def depthwise(case, dtype):
+    taps, image, attributes = _convolution(case)
+    depth, multiplier = case.integer(1, 41), case.choice(1, 1, 2, 3)
+    shapes = (*image, depth), (1, *taps, depth * multiplier)
+    return weighted(
+        case, "DEPTHWISE_CONV_2D", dtype, *shapes, 3, depth_multiplier=multiplier, **attributes
+    )
+
+
+def fully_connected(case, dtype):
+    depth = case.integer(1, 70)
+    shapes = (*case.shape((1, 2)), depth), (case.integer(1, 41), depth)
+    attributes = {"keep_num_dims": case.flag(), "fused_activation_function": case.activation()}
+    return weighted(case, "FULLY_CONNECTED", dtype, *shapes, 0, **attributes)
+
+
+def _pool(case, dtype, kind):
+    height, width = case.integer(1, 7), case.integer(1, 7)
+    image, attributes = window(case, (height, width))
+    case.depth, case.magnitude = height * width, 4
+    source = case.operand((*image, case.integer(1, 41)), dtype)
+    return case.operator(kind, [source], filter_height=height, filter_width=width, **attributes)
+
+
+def average_pool(case, dtype):
+    return _pool(case, dtype, "AVERAGE_POOL_2D")
+
+
+def max_pool(case, dtype):
+    return _pool(case, dtype, "MAX_POOL_2D")
+
+
+def add(case, dtype):
+    shape = case.shape(longest=9)
+    operands = [case.operand(shape, dtype), case.operand(shape, dtype)]
+    quantization = case.quantization(dtype, 0.05, 0.4)
+    return case.operator(
+        "ADD", operands, dtype, quantization, fused_activation_function=case.activation()
+    )
+
+
+def mean(case, dtype):
+    shape = case.shape((2, 4), longest=9)
+    first = case.integer(0, len(shape) - 1)
+    axes = list(range(first, case.integer(first + 1, len(shape))))
+    case.depth, case.magnitude = int(np.prod([shape[axis] for axis in axes])), 4
+    operands = [case.operand(shape, dtype), case.ints(axes)]
+    return case.operator("MEAN", operands, dtype, case.quantization(dtype), keep_dims=case.flag())
+
+
+def softmax(case, dtype):
+    shape = (*case.shape((0, 2)), case.integer(1, 200))
+    case.depth = shape[-1] + 16  # The exponent's own rounding is magnified by its size.
+    quantization = None if dtype == "float32" else Quantization.of(1 / 256, np.iinfo(dtype).min)
+    return case.operator(
+        "SOFTMAX",
+        [case.operand(shape, dtype)],
+        dtype,
+        quantization,
+        beta=case.choice(1.0, 0.5, 2.0),
+    )
+
+
+def quantize(case, dtype):
+    """From `dtype` to int8."""
+    source = case.operand(case.shape(longest=9), dtype)
+    return case.operator("QUANTIZE", [source], "int8", case.quantization("int8"))
+
+
+def dequantize(case, dtype):
+    """To `dtype`, from int8."""
+    source = case.operand(case.shape(longest=9), "int8")
+    kind = "DEQUANTIZE" if dtype == "float32" else "QUANTIZE"
+    return case.operator(kind, [source], dtype, case.quantization(dtype))
+
+
+def reshape(case, dtype):
+    shape = case.shape()
+    grown = case.operator(
+        "EXPAND_DIMS", [case.operand(shape, dtype), case.ints(case.integer(-1, len(shape)))]
+    )
+    return case.operator("RESHAPE", [case.operator("SQUEEZE", [grown]), case.ints([-1, shape[0]])])
+
+
+CASES = [
+    conv,
+    depthwise,
+    fully_connected,
+    average_pool,
+    max_pool,
+    add,
+    mean,
+    softmax,
+    quantize,
+    dequantize,
+    reshape,
+]

@@ -1,0 +1,99 @@
+"""Builds the C libraries and C tests with plain meson, for this machine or for an emulated one."""
+
+import fcntl
+import functools
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from tests.support.needs import ROOT, need_program
+
+CROSS = {
+    "aarch64": ("aarch64-linux-gnu", "qemu-aarch64", "arm64"),
+    "armv7": ("arm-linux-gnueabihf", "qemu-arm", "armhf"),
+}
+SANITIZE = [
+    "-Db_sanitize=address,undefined",
+    "-Db_lundef=false",
+    "-Dc_args=-fno-sanitize-recover=all",
+    "-Doptimization=1",
+    "-Ddebug=true",
+]
+
+
+def run(*command, **options):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    done = subprocess.run(
+        [str(part) for part in command],
+        capture_output=True,
+        text=True,
+        errors="replace",
+        env={**os.environ, "PATH": path},
+        **options,
+    )
+    assert done.returncode == 0, f"{command} gave {done.returncode}:\n{done.stdout}{done.stderr}"
+    return done.stdout
+
+
+@dataclass(frozen=True)
+class Build:
+    name: str
+    directory: Path
+
+    @property
+    def vendor_dirs(self):
+        places = "vendors/reference", "vendors/cpu", "tests/vendors/demanding"
+        return [self.directory / place for place in places]
+
+    def run(self, program, *arguments, cpu=None):
+        launcher = []
+        if self.name in CROSS:
+            triple, qemu, _ = CROSS[self.name]
+            launcher = [qemu, "-L", f"/usr/{triple}", *(["-cpu", cpu] if cpu else [])]
+        return run(*launcher, self.directory / "tests" / "c" / program, *arguments, timeout=600)
+
+    def run_plans(self, jobs, folder, cpu=None, threads=2):
+        """Runs each (plan, inputs) in the C runtime. Gives each one's outputs, and the kernels
+        that ran.
+        """
+        stems = [folder / str(index) for index in range(len(jobs))]
+        for stem, (plan, inputs) in zip(stems, jobs, strict=True):
+            stem.with_suffix(".plan").write_bytes(plan.data)
+            stem.with_suffix(".in").write_bytes(b"".join(array.tobytes() for array in inputs))
+        directories = ":".join(map(str, self.vendor_dirs))
+        kernels = set(self.run("run_plans", directories, threads, *stems, cpu=cpu).split())
+        results = []
+        for stem, (plan, _) in zip(stems, jobs, strict=True):
+            with stem.with_suffix(".out").open("rb") as file:
+                results.append(
+                    [
+                        np.fromfile(file, p.dtype, int(np.prod(p.shape))).reshape(p.shape)
+                        for p in plan.outputs
+                    ]
+                )
+        return results, kernels
+
+
+@functools.cache
+def build(name):
+    """`name` is "host", "sanitized", or a key of CROSS."""
+    options = ["-Dtests=true", f"-Dwerror={str('CI' in os.environ).lower()}"]
+    if name in CROSS:
+        triple, qemu, debian = CROSS[name]
+        need_program(f"{triple}-gcc", f"gcc-{triple} libc6-dev-{debian}-cross")
+        need_program(qemu, "qemu-user")
+        options += ["--cross-file", ROOT / "tools" / "cross" / f"{name}.ini"]
+    elif name == "sanitized":
+        options += SANITIZE
+    directory = ROOT / "build" / name
+    directory.mkdir(parents=True, exist_ok=True)
+    with (directory.parent / f"{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # Test processes run side by side.
+        if not (directory / "build.ninja").exists():
+            run("meson", "setup", directory, ROOT, *options)
+        run("meson", "compile", "-C", directory)
+    return Build(name, directory)

@@ -1,0 +1,44 @@
+"""Things that a test may lack. It then skips and says what to install, or under --all fails."""
+
+import importlib
+import os
+import shutil
+import warnings
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+SHARED = ROOT.parent / "shared"
+REQUIRE_ALL = "SPLICE_TEST_REQUIRE_ALL"
+
+
+def missing(message):
+    if os.environ.get(REQUIRE_ALL):
+        pytest.fail(message, pytrace=False)
+    pytest.skip(message)
+
+
+def need_shared(relative):
+    path = SHARED / relative
+    if not path.exists():
+        missing("needs the public models and samples in ../shared, beside the checkout")
+    return path
+
+
+def need_model(name):
+    return need_shared(f"models/{name}.tflite")
+
+
+def need_program(name, packages):
+    if not shutil.which(name):
+        missing(f"needs {name}: apt-get install {packages}")
+
+
+def need_module(name, distribution):
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return importlib.import_module(name)
+    except ImportError:
+        return missing(f"needs {distribution}: pip install {distribution}")

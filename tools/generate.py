@@ -1,0 +1,87 @@
+"""Rewrites the files that derive from the operator table. With --check, only compares them."""
+
+import enum
+import sys
+import textwrap
+import types
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+
+# The C code may not build until this has run, so read the table without the package's __init__.
+sys.modules["splice"] = types.ModuleType("splice")
+sys.modules["splice"].__path__ = [str(ROOT / "python/splice")]
+sys.meta_path[:] = [finder for finder in sys.meta_path if "editable" not in finder.__module__]
+
+from splice.graph.operators import CODES, OPERATORS  # noqa: E402
+from splice.graph.operators.spec import Activation, Attribute, OperatorSpec, Padding  # noqa: E402
+
+HEADER = """\
+/* Operator codes, which are TFLite's, and the attributes that each operator may carry.
+ *
+ * Attributes have the names and meanings of the fields in TFLite's schema, and are integers unless
+ * marked. docs/operators.md lists the operators that the Python planner passes to vendors.
+ *
+ * Written by `./dev generate` from the operator table. Do not edit.
+ */
+#ifndef SPLICE_OPERATORS_H
+#define SPLICE_OPERATORS_H
+
+/* clang-format off */
+enum {{
+{operators}
+}};
+
+/* The attribute `padding`. */
+enum {{
+{paddings}
+}};
+
+/* The attribute `fused_activation_function`. */
+enum {{
+{activations}
+}};
+/* clang-format on */
+
+#endif
+"""
+
+
+def describe(attribute: Attribute) -> str:
+    marks = {float: " (float)", tuple: " (list)", str: " (bytes)"}
+    return attribute.name + marks.get(type(attribute.default), "")
+
+
+def operator_constant(kind: str, spec: OperatorSpec | None) -> str:
+    constant = f"    SPLICE_OP_{kind} = {CODES[kind]}"
+    shown = ", ".join(describe(a) for a in (spec.attributes if spec else ()) if a.for_vendors)
+    comment = textwrap.wrap(shown, 96, initial_indent="    /* ", subsequent_indent="     * ")
+    return "\n".join(comment) + " */\n" + constant if comment else constant
+
+
+def constants(prefix: str, values: type[enum.IntEnum]) -> str:
+    return ",\n".join(f"    {prefix}_{member.name} = {member.value}" for member in values)
+
+
+def operators_header() -> str:
+    kinds = [kind for kind in CODES if not kind.startswith(("STABLEHLO_", "PLACEHOLDER_"))]
+    return HEADER.format(
+        operators=",\n".join(operator_constant(kind, OPERATORS.get(kind)) for kind in kinds),
+        paddings=constants("SPLICE_PADDING", Padding),
+        activations=constants("SPLICE_ACTIVATION", Activation),
+    )
+
+
+def main() -> int:
+    path, wanted = ROOT / "include/splice/operators.h", operators_header()
+    if path.exists() and path.read_text() == wanted:
+        return 0
+    if "--check" in sys.argv:
+        print(f"{path.relative_to(ROOT)} is out of date; run ./dev generate", file=sys.stderr)
+        return 1
+    path.write_text(wanted)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

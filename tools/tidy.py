@@ -1,0 +1,31 @@
+"""Runs clang-tidy on what a meson build compiles: `tidy.py BUILD_DIR [PATH_PREFIX...]`."""
+
+import json
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+
+def tidy(build: Path, source: Path) -> str:
+    """The findings for one file, or nothing."""
+    command = ["clang-tidy", "--quiet", "-p", str(build), str(source)]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    return done.stdout + done.stderr if done.returncode else ""
+
+
+def main() -> int:
+    build = Path(sys.argv[1])
+    prefixes = [Path(prefix).resolve() for prefix in sys.argv[2:]] or [Path.cwd()]
+    entries = json.loads((build / "compile_commands.json").read_text())
+    sources = {(build / entry["file"]).resolve() for entry in entries}
+    chosen = sorted(source for source in sources if any(map(source.is_relative_to, prefixes)))
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        findings = [text for text in pool.map(lambda source: tidy(build, source), chosen) if text]
+    print(*findings, f"clang-tidy: {len(chosen)} files, {len(findings)} with findings", sep="\n")
+    return 1 if findings or not chosen else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
