@@ -21,4 +21,6 @@ python.extension_module(
   subdir: 'splice/native',
 )
 
+python.extension_module('_arrays', 'arrays.c', install: true, subdir: 'splice/native')
+
 install_subdir('splice', install_dir: python.get_install_dir(), install_tag: 'python-runtime')

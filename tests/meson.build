@@ -1,0 +1,3 @@
+subdir('vendors/demanding')
+subdir('vendors/faulty')
+subdir('c')

@@ -11,6 +11,7 @@ import numpy as np
 from splice.arrays import arrange, check_bindable, complete, conform
 from splice.errors import Error, InputError
 from splice.graph.ir import Array
+from splice.native._arrays import copy_in, copy_out
 from splice.native._ffi import ffi, lib
 from splice.native.buffer import Buffer
 from splice.native.environment import Environment
@@ -146,33 +147,26 @@ class Model:
         self._environment = environment
         self._loaded = loaded
         self._bound = BoundModel(environment, plan, loaded, {}, {})
-        self._targets = [
-            (array, port.dtype, port.shape, port)
-            for array, port in zip(self._bound.inputs, plan.inputs, strict=True)
-        ]
 
     def run(self, /, *inputs: Any, **named: Any) -> list[Array]:
         """Runs one inference on arrays given by position or name, or in one mapping of names.
 
         Returns new arrays, in the order of `outputs`.
         """
-        bound, targets = self._bound, self._targets
-        if named or len(inputs) != len(targets) or (inputs and type(inputs[0]) is not np.ndarray):
-            inputs = self._in_order(inputs, named)
+        bound = self._bound
         with bound._lock:
-            for value, (target, dtype, shape, port) in zip(inputs, targets):  # noqa: B905
-                if type(value) is np.ndarray and value.dtype is dtype and value.shape == shape:
-                    target[...] = value
-                else:
-                    target[...] = conform(port, value)
+            if named or not copy_in(bound.inputs, inputs):
+                self._convert_in(inputs, named)
             bound.run()
-            return [array.copy() for array in bound.outputs]
+            return copy_out(bound.outputs)
 
-    def _in_order(self, inputs: tuple[Any, ...], named: Mapping[str, Any]) -> tuple[Any, ...]:
+    def _convert_in(self, inputs: tuple[Any, ...], named: Mapping[str, Any]) -> None:
         if len(inputs) == 1 and isinstance(inputs[0], Mapping):
             named = {**inputs[0], **named}
             inputs = ()
-        return tuple(complete(self.inputs, arrange(self.inputs, inputs, named)))
+        values = complete(self.inputs, arrange(self.inputs, inputs, named))
+        for port, target, value in zip(self.inputs, self._bound.inputs, values, strict=True):
+            target[...] = conform(port, value)
 
     def bind(self, inputs: Arrays = (), outputs: Arrays = ()) -> BoundModel:
         """Makes a bound form. It works in place on any arrays given, and allocates the others."""

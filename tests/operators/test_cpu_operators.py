@@ -3,11 +3,10 @@
 import pytest
 
 from tests.support import cpu_cases, oracles
-from tests.support.cases import FLOAT_AND_8_BIT, check, for_random_cases, oracle_for
+from tests.support.cases import check, for_random_cases, oracle_for
 
 
-@pytest.mark.parametrize("dtype", FLOAT_AND_8_BIT)
-@pytest.mark.parametrize("make", cpu_cases.CASES, ids=lambda make: make.__name__)
+@pytest.mark.parametrize(("make", "dtype"), cpu_cases.TYPED_CASES)
 @for_random_cases
 def test_matches_the_oracle(make, dtype, case):
     oracle = oracles.LiteRt if make is cpu_cases.reshape else oracle_for(dtype)

@@ -164,3 +164,50 @@ CASES = [
     dequantize,
     reshape,
 ]
+
+
+def extreme_scales(case, dtype):
+    """Channels that shift left, shift far right or vanish, with biases near the accumulator's
+    ends.
+    """
+    channels, depthwise_too = case.integer(1, 41), case.flag()
+    factors = 2.0 ** case.numbers.uniform(-36, 12, channels if dtype == "int8" else 1)
+    axis, shape = (3, (1, 1, 1, channels)) if depthwise_too else (0, (channels, 1, 1, channels))
+    zero_point = 0 if dtype == "int8" else 128
+    weights = case.array(shape, dtype, zero_point - 2, zero_point + 2)
+    bias = np.clip(case.numbers.uniform(-200, 200, channels) / factors, -2.14e9, 2.14e9)
+    unit = case.quantization(dtype, 1, 1)
+    operands = [
+        case.feed(case.array((1, 3, 5, channels), dtype), unit),
+        case.constant(weights, Quantization.of(factors, zero_point, axis)),
+        case.constant(bias.astype(np.int32), Quantization.of(factors)),
+    ]
+    attributes = {"stride_h": 1, "stride_w": 1, "fused_activation_function": case.flag()}
+    if depthwise_too:
+        return case.operator("DEPTHWISE_CONV_2D", operands, depth_multiplier=1, **attributes)
+    return case.operator("CONV_2D", operands, **attributes)
+
+
+def large(case, dtype):
+    """Enough work for several panels, bands and threads."""
+    image = 1, case.integer(20, 60), case.integer(20, 60), case.choice(8, 24, 70)
+    strides = {"stride_h": case.integer(1, 2), "stride_w": 1}
+    if case.flag():
+        return weighted(
+            case,
+            "DEPTHWISE_CONV_2D",
+            dtype,
+            image,
+            (1, 3, 3, image[3]),
+            3,
+            depth_multiplier=1,
+            **strides,
+        )
+    return weighted(
+        case, "CONV_2D", dtype, image, (case.integer(17, 50), 1, 1, image[3]), 0, **strides
+    )
+
+
+# Each case, with each type that it comes in.
+TYPED_CASES = [(make, dtype) for make in (*CASES, large) for dtype in ("float32", "int8", "uint8")]
+TYPED_CASES += [(extreme_scales, "int8"), (extreme_scales, "uint8")]

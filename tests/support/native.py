@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.support.needs import ROOT, need_program
+from tests.support.needs import ROOT, need_program, need_sanitizers
 
 CROSS = {
     "aarch64": ("aarch64-linux-gnu", "qemu-aarch64", "arm64"),
@@ -88,6 +88,7 @@ def build(name):
         need_program(qemu, "qemu-user")
         options += ["--cross-file", ROOT / "tools" / "cross" / f"{name}.ini"]
     elif name == "sanitized":
+        need_sanitizers()
         options += SANITIZE
     directory = ROOT / "build" / name
     directory.mkdir(parents=True, exist_ok=True)

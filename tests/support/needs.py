@@ -3,6 +3,7 @@
 import importlib
 import os
 import shutil
+import subprocess
 import warnings
 from pathlib import Path
 
@@ -42,3 +43,16 @@ def need_module(name, distribution):
             return importlib.import_module(name)
     except ImportError:
         return missing(f"needs {distribution}: pip install {distribution}")
+
+
+def need_sanitizers():
+    command = [
+        os.environ.get("CC", "cc"),
+        "-fsanitize=address,undefined",
+        "-xc",
+        "-",
+        "-o",
+        os.devnull,
+    ]
+    if subprocess.run(command, input=b"int main(void) {}", capture_output=True).returncode:
+        missing("needs the C compiler's sanitizer libraries: apt-get install libasan8 libubsan1")

@@ -2,12 +2,13 @@
 
 import os
 import re
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib import resources
 
-from splice.errors import InputError, VendorError
+from splice.errors import InputError, VendorError, VendorWarning
 from splice.native.dispatch import Capabilities, Instance
 from splice.native.environment import Environment, Library, Path
 
@@ -118,6 +119,8 @@ class Vendors:
                     found += [d for d in self.devices(info.id) if not d.capabilities.is_virtual]
                 except VendorError as cause:
                     self.passed_over.append(str(cause))
+                    if cause.status != "unavailable":  # Absent hardware is normal; the rest is not.
+                        warnings.warn(str(cause), VendorWarning, stacklevel=2)
         yield from sorted(
             found, key=lambda d: (d.capabilities.is_fallback, d.capabilities.device_class == "cpu")
         )

@@ -1,0 +1,116 @@
+"""`splice demo`: a generated model, on each vendor that is present."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import typer
+
+import splice
+from splice.cli import options, report
+from splice.cli.inspect import plan_json, print_memory, print_partitions
+from splice.cli.timing import measure
+from splice.demo import network
+from splice.graph.ir import Array, Graph
+from splice.graph.tflite_writer import write_tflite
+from splice.planning.vendors import discover
+
+_PICTURES = 3
+
+
+def demo(
+    threads: options.Threads = None,
+    library_dirs: options.LibraryDirs = None,
+    settings: options.Options = None,
+    as_json: options.Json = False,
+) -> None:
+    """Run a built-in model on each vendor, check the results, and print the plan and timings."""
+    graph = _with_logits(network.quantized_graph())
+    data = write_tflite(graph)
+    pictures = [network.picture(seed) for seed in range(_PICTURES)]
+
+    def load(vendor: str | None) -> splice.Model:
+        return options.load_model(data, vendor, False, threads, library_dirs, settings)
+
+    with load("reference") as oracle:
+        expected = [oracle.run(picture) for picture in pictures]
+    trials, absent = [], []
+    for library in discover(library_dirs or ()).libraries:
+        try:
+            if library.error is None:
+                with load(library.id) as model:
+                    trials.append({"first_choice": library.id, **_trial(model, pictures, expected)})
+        except splice.VendorError as cause:
+            absent.append(str(cause))
+    passed = all(trial["identical"] or not trial["claims_exact"] for trial in trials)
+
+    with load(None) as model:
+        if as_json:
+            report.print_json(
+                {"passed": passed, "trials": trials, "absent": absent, **plan_json(model)}
+            )
+        else:
+            _print(graph, model, trials, absent)
+    if not passed:
+        report.complain("error", "a vendor that claims to be exact gave other bytes than reference")
+        raise typer.Exit(1)
+
+
+def _with_logits(graph: Graph) -> Graph:
+    """Softmax would hide a small error, so compare what goes into it too."""
+    return Graph(
+        graph.tensors,
+        graph.operators,
+        graph.inputs,
+        (*graph.outputs, graph.operators[-1].inputs[0]),
+    )
+
+
+def _trial(
+    model: splice.Model, pictures: list[Array], expected: list[list[Array]]
+) -> dict[str, Any]:
+    identical = all(
+        np.array_equal(ours, theirs)
+        for picture, outputs in zip(pictures, expected, strict=True)
+        for ours, theirs in zip(model.run(picture), outputs, strict=True)
+    )
+    with model.bind([pictures[0]]) as bound:
+        timing = measure(bound, warmup=2, runs=None, seconds=0.3)
+    exact = all(placement.exact for placement in model.plan.placements)
+    return {
+        "vendors": report.vendors_used(model.plan),
+        "identical": identical,
+        "claims_exact": exact,
+        **asdict(timing),
+    }
+
+
+def _print(
+    graph: Graph, model: splice.Model, trials: list[dict[str, Any]], absent: list[str]
+) -> None:
+    weights = sum(tensor.size for tensor in graph.tensors if tensor.is_constant)
+    report.say(
+        f"An untrained int8 network in the shape of MobileNetV2: {len(graph.operators)} operators, "
+        f"{weights:,} seeded weights.\nIts answers mean nothing, but every vendor must give "
+        "the same ones."
+    )
+    print_partitions(model.plan)
+    print_memory(model)
+    rows = [
+        (
+            trial["first_choice"],
+            "; ".join(
+                f"{v['operators']} on {v['vendor']} ({v['device']})" for v in trial["vendors"]
+            ),
+            f"{trial['median_ms']:.3f}",
+            "identical" if trial["identical"] else "DIFFERENT",
+        )
+        for trial in trials
+    ]
+    report.table(
+        "Each vendor as first choice",
+        ("Vendor", "Operators", ">Median ms", "Against reference"),
+        rows,
+    )
+    for reason in absent:
+        report.say(f"Could not use {reason}")

@@ -1,0 +1,115 @@
+"""`splice inspect`: where each operator runs and why, what is copied, and the memory it takes."""
+
+from dataclasses import asdict
+from itertools import groupby
+from typing import Any
+
+import splice
+from splice.cli import options, report
+
+
+def inspect(
+    model: options.ModelPath,
+    vendors: options.Vendors = None,
+    strict: options.Strict = False,
+    threads: options.Threads = None,
+    library_dirs: options.LibraryDirs = None,
+    settings: options.Options = None,
+    as_json: options.Json = False,
+) -> None:
+    """Show a model's partitions, why each operator went where it did, its copies and its memory."""
+    with options.load_model(model, vendors, strict, threads, library_dirs, settings) as loaded:
+        if as_json:
+            report.print_json({"model": str(model), **plan_json(loaded)})
+            return
+        report.say(str(model), "bold")
+        _print_ports(loaded)
+        print_partitions(loaded.plan)
+        _print_operators(loaded.plan)
+        print_memory(loaded)
+        for reason in loaded.passed_over:
+            report.say(f"Passed over {reason}")
+
+
+def _vendor(plan: splice.Plan, placement: splice.Placement) -> str | None:
+    return None if placement.partition is None else plan.partitions[placement.partition].label
+
+
+def plan_json(model: splice.Model) -> dict[str, Any]:
+    plan = model.plan
+    return {
+        "inputs": [report.port_json(port) for port in model.inputs],
+        "outputs": [report.port_json(port) for port in model.outputs],
+        "partitions": [
+            {k: v for k, v in asdict(p).items() if k != "sources"} for p in plan.partitions
+        ],
+        "operators": [{**asdict(p), "vendor": _vendor(plan, p)} for p in plan.placements],
+        "memory": asdict(model.memory),
+        "passed_over": model.passed_over,
+    }
+
+
+def _print_ports(model: splice.Model) -> None:
+    for side, ports in (("Input", model.inputs), ("Output", model.outputs)):
+        for port in ports:
+            scaling = (
+                ""
+                if port.scale is None
+                else f", scale {port.scale:.6g}, zero point {port.zero_point}"
+            )
+            report.say(f"{side} '{port.name}': {port}{scaling}")
+
+
+def print_partitions(plan: splice.Plan) -> None:
+    rows = [
+        (
+            number,
+            partition.label,
+            partition.device_name + (" (virtual)" if partition.is_virtual else ""),
+            "bytecode" if partition.is_bytecode else "graph view",
+            report.spans(partition.ops),
+        )
+        for number, partition in enumerate(plan.partitions)
+    ]
+    report.table("Partitions", (">#", "Vendor", "Device", "Executable", "Operators"), rows)
+
+
+def _print_operators(plan: splice.Plan) -> None:
+    rows = []
+    for (kind, partition, _, reason), run in groupby(
+        plan.placements, lambda p: (p.kind, p.partition, p.exact, p.reason)
+    ):
+        members = list(run)
+        exact = "yes" if members[0].exact else "no"
+        where = (
+            ("-", "-", "-") if partition is None else (partition, _vendor(plan, members[0]), exact)
+        )
+        rows.append((report.spans([member.index for member in members]), kind, *where, reason))
+    report.table("Operators", (">#", "Operator", ">Partition", "Vendor", "Exact", "Why"), rows)
+
+
+def print_memory(model: splice.Model) -> None:
+    def end(partition: int | None) -> str:
+        return (
+            "the application"
+            if partition is None
+            else f"{partition} ({model.plan.partitions[partition].label})"
+        )
+
+    memory = model.memory
+    if memory.copies:
+        rows = [
+            (
+                report.shortened(c.tensor),
+                f"{c.bytes:,}",
+                end(c.source),
+                end(c.destination),
+                c.reason,
+            )
+            for c in memory.copies
+        ]
+        report.table("Copies", ("Tensor", ">Bytes", "From", "To", "Why"), rows)
+    report.say(
+        f"\nArena: {memory.arena_bytes:,} bytes. Device buffers: {memory.device_bytes:,} bytes. "
+        f"Copied in each run: {sum(copy.bytes for copy in memory.copies):,} bytes."
+    )

@@ -1,0 +1,107 @@
+"""Printing. Names come from models and vendors, so they are shown as text and never as markup."""
+
+import json
+import math
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+import splice
+
+
+def _visible(text: str) -> str:
+    """Spells out control characters, which a terminal would otherwise obey."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
+def say(text: str = "", style: str = "") -> None:
+    Console(soft_wrap=True).print(Text(_visible(text), style))
+
+
+def complain(level: str, message: str) -> None:
+    print(f"splice: {level}: {_visible(message)}", file=sys.stderr)
+
+
+def table(title: str, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """A heading that starts with ">" is for a column of numbers."""
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for heading in headings:
+        grid.add_column(
+            heading.lstrip(">"),
+            justify="right" if heading.startswith(">") else "left",
+            overflow="fold",
+        )
+    for row in rows:
+        grid.add_row(*(Text(_visible(str(cell))) for cell in row))
+    say(f"\n{title}", "bold")
+    Console(width=None if sys.stdout.isatty() else 200).print(grid)
+
+
+def _jsonable(value: Any) -> Any:
+    """JSON has no NaN, infinity or complex numbers, so those become strings."""
+    if isinstance(value, dict):
+        return {key: _jsonable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_jsonable(item) for item in value]
+    unwritable = isinstance(value, complex) or (
+        isinstance(value, float) and not math.isfinite(value)
+    )
+    return str(value) if unwritable else value
+
+
+def print_json(report: dict[str, Any]) -> None:
+    print(json.dumps(_jsonable(report), indent=2))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def shortened(name: str, width: int = 40) -> str:
+    """Converters join the names of fused layers, and the last is the most telling."""
+    return name if len(name) <= width else "..." + name[3 - width :]
+
+
+def spans(indices: Sequence[int]) -> str:
+    """[0, 1, 2, 5] as "0-2, 5"."""
+    runs: list[list[int]] = []
+    for index in indices:
+        if runs and runs[-1][-1] == index - 1:
+            runs[-1][1:] = [index]
+        else:
+            runs.append([index])
+    return ", ".join("-".join(map(str, run)) for run in runs)
+
+
+def vendors_used(plan: splice.Plan) -> list[dict[str, Any]]:
+    """Each device that really runs something, and how much."""
+    used: dict[str, dict[str, Any]] = {}
+    for partition in plan.partitions:
+        blank = {
+            "vendor": partition.label,
+            "device": partition.device_name,
+            "virtual": partition.is_virtual,
+        }
+        entry = used.setdefault(partition.label, {**blank, "operators": 0, "partitions": 0})
+        entry["operators"] += len(partition.ops)
+        entry["partitions"] += 1
+    return list(used.values())
+
+
+def say_vendors(plan: splice.Plan) -> None:
+    for used in vendors_used(plan):
+        device = used["device"] + (", virtual" if used["virtual"] else "")
+        share = (
+            f"{counted(used['operators'], 'operator')} in "
+            f"{counted(used['partitions'], 'partition')}"
+        )
+        say(f"Ran on {used['vendor']} ({device}): {share}")
+
+
+def port_json(port: splice.TensorInfo) -> dict[str, Any]:
+    return {**vars(port), "dtype": str(port.dtype)}

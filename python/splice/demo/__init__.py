@@ -1,0 +1,1 @@
+"""A model that the project generates, so that the demo needs no download."""

@@ -1,0 +1,6 @@
+from typing import Any
+
+from numpy.typing import NDArray
+
+def copy_in(targets: tuple[NDArray[Any], ...], values: tuple[object, ...], /) -> bool: ...
+def copy_out(arrays: tuple[NDArray[Any], ...], /) -> list[NDArray[Any]]: ...
