@@ -29,6 +29,11 @@ static SpliceStatus host_plan_memory(void *context, SpliceMemoryBlock *blocks, u
     return arena_plan(&services->environment.allocator, blocks, count, total, error);
 }
 
+static const SpliceCustomOperator *host_find_custom_operator(void *context, const char *name) {
+    const Services *services = context;
+    return SpliceEnvironmentFindCustomOperator(&services->environment, name);
+}
+
 SpliceStatus SpliceEnvironmentCreate(const SpliceEnvironmentOptions *options,
                                      SpliceEnvironment **environment, SpliceError *error) {
     REQUIRE(environment, error);
@@ -60,6 +65,7 @@ SpliceStatus SpliceEnvironmentCreate(const SpliceEnvironmentOptions *options,
         .PlanMemory = host_plan_memory,
         .LockBuffer = SpliceBufferLock,
         .UnlockBuffer = SpliceBufferUnlock,
+        .FindCustomOperator = host_find_custom_operator,
     };
     *environment = self;
     return SPLICE_OK;
@@ -74,6 +80,7 @@ void SpliceEnvironmentDestroy(SpliceEnvironment *environment) {
             os_library_close(library->handle);
         }
     }
+    custom_operators_drop(environment, NULL);
     SplicePoolFree(environment->pool);
     core_free(environment, environment->host.context);
 }

@@ -102,8 +102,8 @@ static bool promote(const Walk *walk, const int32_t *indices, uint32_t count, Ro
     return true;
 }
 
-static bool all_set(const Walk *walk, const int32_t *indices, uint32_t count, int32_t least) {
-    if (!in_range(walk, indices, count, least)) {
+static bool all_set(const Walk *walk, const int32_t *indices, uint32_t count) {
+    if (!in_range(walk, indices, count, SPLICE_NO_TENSOR)) {
         return false;
     }
     for (uint32_t i = 0; i < count; i++) {
@@ -126,7 +126,7 @@ static SpliceStatus check_operator(const Walk *walk, const SpliceOperator *op, S
             return BAD(error, "attribute %" PRIu32 " is incomplete", i);
         }
     }
-    if (!all_set(walk, op->inputs, op->input_count, SPLICE_NO_TENSOR)) {
+    if (!all_set(walk, op->inputs, op->input_count)) {
         return BAD(error, "it reads a tensor that does not exist or has no value yet");
     }
     if (!in_range(walk, op->intermediates, op->intermediate_count, 0)) {
@@ -161,8 +161,7 @@ static SpliceStatus check_graph(const Walk *walk, bool is_entry, SpliceError *er
             return SPLICE_CORRUPT;
         }
     }
-    if (is_entry ? !promote(walk, graph->outputs, graph->output_count, WRITTEN, PORT)
-                 : !all_set(walk, graph->outputs, graph->output_count, 0)) {
+    if (!promote(walk, graph->outputs, graph->output_count, WRITTEN, PORT)) {
         return BAD(error, "an output does not exist, is never written or is listed twice");
     }
     return SPLICE_OK;

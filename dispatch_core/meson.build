@@ -5,6 +5,7 @@ core_static = static_library(
   'arena_planner.c',
   'buffer.c',
   'compiler.c',
+  'custom_operators.c',
   'environment.c',
   'executable.c',
   'graph_check.c',

@@ -23,12 +23,20 @@ static inline bool release(References *references) {
     return atomic_fetch_sub_explicit(references, 1, memory_order_acq_rel) == 0;
 }
 
+/* A custom operator, or the library that those registered after it came from. */
+typedef struct CustomEntry {
+    SpliceCustomOperator table;
+    void *library;
+    const struct CustomEntry *next;
+} CustomEntry;
+
 struct SpliceEnvironment {
     References references;
     SpliceAllocator allocator;
     SpliceHost host;
     SplicePool pool; /* The libraries and their strings. */
     SpliceLibrary *libraries;
+    const CustomEntry *customs; /* Newest first. */
 };
 
 /* Full-length copies of a vendor's tables. A slot that the vendor lacks is NULL. */
@@ -163,6 +171,11 @@ static inline bool is_device_kind(SpliceBufferKind kind) {
 /* Negotiates the version, copies the tables and finds any missing function. */
 SpliceStatus vendor_tables_read(SpliceVendorEntry entry, const char *id, VendorTables *tables,
                                 SpliceError *error);
+
+/* ---- custom_operators.c ---- */
+
+/* Unregisters every entry that is newer than `until`. */
+void custom_operators_drop(SpliceEnvironment *environment, const CustomEntry *until);
 
 /* ---- instance.c ---- */
 

@@ -15,6 +15,13 @@ extern "Python" {
     void python_metric(void *, const SpliceMetric *);
     void python_span(void *, const SpliceSpan *);
     void python_step_span(void *, uint32_t, const SpliceSpan *);
+    SpliceStatus python_custom_init(void *, const void *, uint64_t, void **, SpliceError *);
+    SpliceStatus python_custom_prepare(
+        void *, const SpliceCustomNode *, SpliceShape *, SpliceError *);
+    SpliceStatus python_custom_invoke(
+        void *, const SpliceCustomNode *, const void *const *, void *const *, SpliceError *);
+    void python_custom_free(void *);
+    void python_custom_unregister(void *);
 }
 """
 

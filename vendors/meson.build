@@ -8,6 +8,7 @@ kit_static = static_library(
   'splice_kit',
   'kit/elementwise.c',
   'kit/fixed_point.c',
+  'kit/judge.c',
   'kit/operator.c',
   'kit/options.c',
   'kit/program.c',

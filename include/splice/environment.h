@@ -14,8 +14,8 @@
 
 SPLICE_BEGIN_DECLS
 
-/* An allocator, a logger and a list of vendor libraries. Adding to the list must not overlap any
- * other call on the environment. */
+/* An allocator, a logger, and lists of vendor libraries and custom operators. Adding to a list must
+ * not overlap any other use of the environment. */
 typedef struct SpliceEnvironment SpliceEnvironment;
 
 /* One entry of that list, whether or not it loaded. It belongs to the environment. */
@@ -76,6 +76,21 @@ SPLICE_API SpliceStatus SpliceEnvironmentFindLibrary(const SpliceEnvironment *en
                                                      SpliceError *error);
 
 SPLICE_API void SpliceLibraryGetInfo(const SpliceLibrary *library, SpliceLibraryInfo *info);
+
+/* Registers a custom operator under a new name. The table is copied; its name and context must last
+ * until its Unregister, which is called only if this succeeds. */
+SPLICE_API SpliceStatus SpliceEnvironmentAddCustomOperator(SpliceEnvironment *environment,
+                                                           const SpliceCustomOperator *custom,
+                                                           SpliceError *error);
+
+/* Registers each operator of a library that defines SPLICE_CUSTOM_OPERATORS_ENTRY, or none. */
+SPLICE_API SpliceStatus SpliceEnvironmentAddCustomOperatorLibrary(SpliceEnvironment *environment,
+                                                                  const char *path,
+                                                                  SpliceError *error);
+
+/* The environment's copy of a registered operator's table, or NULL. */
+SPLICE_API const SpliceCustomOperator *
+SpliceEnvironmentFindCustomOperator(const SpliceEnvironment *environment, const char *name);
 
 SPLICE_END_DECLS
 #endif

@@ -55,8 +55,8 @@ typedef struct SpliceGraph {
     const char *name;
     const SpliceTensor *const *tensors;
     const SpliceOperator *const *operators;
-    /* The graph's ports, as tensor indices. In an entry point no tensor is two ports, and an
-     * operator writes every output. */
+    /* The graph's ports, as tensor indices. No tensor is two ports, an operator writes every
+     * output, and only an entry point has states. */
     const int32_t *inputs;
     const int32_t *outputs;
     const int32_t *states; /* Operators list these among their inputs and update them in place. */

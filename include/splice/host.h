@@ -3,6 +3,7 @@
 #define SPLICE_HOST_H
 
 #include "splice/buffer.h"
+#include "splice/custom_operator.h"
 #include "splice/event.h"
 
 SPLICE_BEGIN_DECLS
@@ -47,6 +48,9 @@ typedef struct SpliceHost {
 
     /* Ends a lock, and makes what was written under it visible to devices. */
     SpliceStatus (*UnlockBuffer)(SpliceBuffer *buffer, SpliceError *error);
+
+    /* The application's custom operator of this name, which lasts as this table does, or NULL. */
+    const SpliceCustomOperator *(*FindCustomOperator)(void *context, const char *name);
 } SpliceHost;
 
 SPLICE_END_DECLS

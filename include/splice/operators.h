@@ -138,7 +138,9 @@ enum {
     SPLICE_OP_MATRIX_SET_DIAG = 115,
     SPLICE_OP_ROUND = 116,
     SPLICE_OP_HARD_SWISH = 117,
+    /* then_subgraph_index, else_subgraph_index */
     SPLICE_OP_IF = 118,
+    /* cond_subgraph_index, body_subgraph_index */
     SPLICE_OP_WHILE = 119,
     SPLICE_OP_NON_MAX_SUPPRESSION_V4 = 120,
     SPLICE_OP_NON_MAX_SUPPRESSION_V5 = 121,

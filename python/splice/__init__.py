@@ -12,6 +12,7 @@ from splice.errors import (
 )
 from splice.loading import load
 from splice.model import BoundModel, KernelTime, Model
+from splice.native.custom import CustomOperator, Operand
 from splice.native.session import Copy, Memory
 from splice.planning.plan import Partition, Placement, Plan, TensorInfo
 
@@ -20,12 +21,14 @@ __version__ = version("splice-dispatch")
 __all__ = [
     "BoundModel",
     "Copy",
+    "CustomOperator",
     "Error",
     "InputError",
     "KernelTime",
     "Memory",
     "Model",
     "ModelError",
+    "Operand",
     "Partition",
     "Placement",
     "Plan",

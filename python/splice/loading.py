@@ -10,13 +10,16 @@ from typing import TypeAlias
 
 from splice.errors import InputError, ModelError, UnsupportedError, VendorError, VendorWarning
 from splice.graph.ir import ModelFile
+from splice.graph.operators import OPERATORS
 from splice.graph.simplify import simplify
 from splice.graph.tflite_reader import read_tflite
 from splice.model import Model
+from splice.native.custom import Factory
 from splice.native.dispatch import GraphView
 from splice.native.environment import Environment, Path
 from splice.native.session import LoadedPlan
-from splice.planning.folding import ConstantFolder
+from splice.planning.entry import choose_entry
+from splice.planning.hooks import NativeHooks
 from splice.planning.placement import place, whole_view
 from splice.planning.plan import make_plan
 from splice.planning.vendors import Device, Vendors, discover
@@ -34,6 +37,10 @@ def load(
     threads: int | None = None,
     library_dirs: Sequence[Path] = (),
     options: Mapping[str, Mapping[str, object]] | None = None,
+    input_shapes: Mapping[str, Sequence[int]] | None = None,
+    signature: str | None = None,
+    custom_ops: Mapping[str, Factory] | None = None,
+    custom_op_libraries: Sequence[Path] = (),
 ) -> Model:
     """Reads a `.tflite` model, places its operators on vendors, and makes it ready to run.
 
@@ -45,6 +52,10 @@ def load(
         threads: The most threads that each vendor computes on. With None, each chooses.
         library_dirs: Searched before SPLICE_LIBRARY_PATH and the bundled vendors.
         options: Each vendor's own, as in `{"cpu": {"isa": "portable"}}`.
+        input_shapes: New shapes for some inputs, by name. All other shapes are inferred from them.
+        signature: The signature to run, which then names the ports. With None, the first graph.
+        custom_ops: A `CustomOperator` subclass for each custom operator's name.
+        custom_op_libraries: Shared libraries of custom operators written in C.
     """
     environment = discover(_listed(library_dirs))
     available = Vendors(environment, threads, options or {})
@@ -53,11 +64,15 @@ def load(
         if library.error is not None:
             warnings.warn(library.error, VendorWarning, stacklevel=2)
 
+    _register(environment, custom_ops or {}, _listed(custom_op_libraries))
+
     with _naming(model):
-        source = _read(model).graphs[0]
-        graph = simplify(source, ConstantFolder(available))
+        entry = choose_entry(_read(model), signature)
+        graph = simplify(
+            entry.model, entry.graph, entry.shapes(input_shapes), NativeHooks(available)
+        )
         choices = place(environment, graph, devices, _STRICT_REMEDY if strict and vendors else "")
-        plan = make_plan(environment, source.operators, graph, choices)
+        plan = make_plan(environment, entry, graph, choices)
     instances = dict.fromkeys(choice.device.instance for choice in choices)
     return Model(
         environment,
@@ -70,8 +85,19 @@ def load(
 def view_of(environment: Environment, model: Source) -> GraphView:
     """A model's main graph, checked and simplified, in the form that vendors read."""
     with _naming(model):
-        graph = simplify(_read(model).graphs[0], ConstantFolder(Vendors(environment, 1, {})))
+        graph = simplify(_read(model), 0, {}, NativeHooks(Vendors(environment, 1, {})))
         return whole_view(environment, graph)
+
+
+def _register(
+    environment: Environment, operators: Mapping[str, Factory], libraries: Sequence[Path]
+) -> None:
+    for name, factory in operators.items():
+        if name in OPERATORS:
+            raise InputError(f"{name} is built in, and cannot be registered as a custom operator")
+        environment.add_custom_operator(name, factory)
+    for path in libraries:
+        environment.add_custom_operator_library(path)
 
 
 def _listed(items: Sequence[Path] | Path | None) -> Sequence[Path]:
@@ -107,6 +133,8 @@ def _read(model: Source) -> ModelFile:
         return read_tflite(bytes(model))
     if not isinstance(model, str | os.PathLike):
         raise InputError(f"a model is a path or bytes, and not {type(model).__name__}")
+    if (pathlib.Path(model) / "saved_model.pb").is_file():
+        raise ModelError("this is a TensorFlow SavedModel directory; convert it to .tflite first")
     try:
         data = pathlib.Path(model).read_bytes()
     except (OSError, ValueError) as cause:

@@ -3,3 +3,6 @@
 #include "reference/layout/kernels.inc"
 #include "reference/math/kernels.inc"
 #include "reference/neural/kernels.inc"
+
+/* Last, for its catch-all. */
+#include "reference/control/kernels.inc"

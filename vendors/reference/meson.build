@@ -1,4 +1,5 @@
 reference_sources = files('reference.c')
+subdir('control')
 subdir('layout')
 subdir('math')
 subdir('neural')

@@ -17,8 +17,10 @@ from splice.cli.timing import measure
 _PROFILED_RUNS = 9
 
 
+@options.with_loading
 def bench(
     model: options.ModelPath,
+    loading: options.Loading,
     inputs: options.Inputs = None,
     runs: Annotated[
         int | None, typer.Option(min=1, help="Timed runs. Default: two seconds' worth.")
@@ -26,16 +28,11 @@ def bench(
     warmup: Annotated[int, typer.Option(min=0, help="Untimed runs after the first.")] = 3,
     profile: Annotated[bool, typer.Option("--profile", help="Also time each operator.")] = False,
     pixels: options.Pixels = PixelScaling.AUTO,
-    vendors: options.Vendors = None,
-    strict: options.Strict = False,
-    threads: options.Threads = None,
-    library_dirs: options.LibraryDirs = None,
-    settings: options.Options = None,
     as_json: options.Json = False,
 ) -> None:
     """Time a model: its load, its first run and its steady runs. Inputs are random unless given."""
     start = time.perf_counter()
-    with options.load_model(model, vendors, strict, threads, library_dirs, settings) as loaded:
+    with loading.load(model) as loaded:
         load_ms = (time.perf_counter() - start) * 1e3
         if inputs:
             values = [given.array for given in read_inputs(loaded.inputs, inputs, pixels)]
@@ -87,7 +84,7 @@ def bench(
 
 
 def _profile(plan: splice.Plan, bound: splice.BoundModel) -> list[dict[str, Any]]:
-    kinds = {placement.index: placement.kind for placement in plan.placements}
+    kinds = {placement.index: placement.kind.split("/")[0] for placement in plan.placements}
     runs: dict[tuple[int, tuple[int, ...], str], list[float]] = {}
     for run in range(_PROFILED_RUNS):
         for kernel in bound.profile():  # An operator in a loop comes up many times in one run.

@@ -30,7 +30,7 @@ def demo(
     pictures = [network.picture(seed) for seed in range(_PICTURES)]
 
     def load(vendor: str | None) -> splice.Model:
-        return options.load_model(data, vendor, False, threads, library_dirs, settings)
+        return options.Loading(vendor, False, threads, library_dirs, settings).load(data)
 
     with load("reference") as oracle:
         expected = [oracle.run(picture) for picture in pictures]

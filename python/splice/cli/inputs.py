@@ -1,18 +1,26 @@
-"""Input files for a model: arrays and pictures."""
+"""Input files for a model: NumPy arrays, raw bytes, text and pictures."""
 
+import io
+import math
 import zipfile
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 
 from splice.arrays import arrange, complete, conform
 from splice.cli.pictures import PixelScaling, read_picture
 from splice.cli.quantize import quantize
+from splice.cli.text import fit_table, read_bytes, read_numbers
 from splice.errors import InputError
 from splice.graph.ir import Array
 from splice.planning.plan import TensorInfo
+
+_TEXT_SUFFIXES = (".txt", ".csv", ".tsv")
+_RAW_SUFFIXES = (".bin", ".raw")
 
 
 @dataclass(frozen=True)
@@ -68,31 +76,92 @@ def read_inputs(
 
 
 def _read(path: Path) -> dict[str, Array | Path]:
-    """A file's arrays by name. Anything that is not NumPy's is left to be opened as a picture."""
+    """A NumPy file's arrays by name. Any other file is left until its input is known."""
+    data = read_bytes(path)
     try:
-        with path.open("rb") as file:
-            magic = file.read(6)
-            file.seek(0)
-            if magic == b"\x93NUMPY":
-                return {"": np.load(file)}
-            if magic.startswith(b"PK"):
-                with np.load(file) as archive:
-                    return dict(archive)
-    except OSError as cause:
-        raise InputError(f"cannot read {path}: {cause.strerror or cause}") from None
-    except (ValueError, EOFError, zipfile.BadZipFile) as cause:
+        if data.startswith(b"\x93NUMPY"):
+            return {"": np.load(io.BytesIO(data))}
+        if data.startswith(b"PK\x03\x04") and path.suffix.lower() not in _RAW_SUFFIXES:
+            with np.load(io.BytesIO(data)) as archive:
+                arrays = dict(archive)
+            if not all(isinstance(array, np.ndarray) for array in arrays.values()):
+                raise ValueError("it is a zip archive of other things; save a spreadsheet as CSV")
+            return arrays
+    except (
+        ValueError,
+        EOFError,
+        MemoryError,
+        SyntaxError,
+        TokenError,
+        zipfile.BadZipFile,
+        zlib.error,
+    ) as cause:
         raise InputError(f"{path} is not a usable NumPy file: {cause}") from None
     return {"": path}
 
 
 def _fit(port: TensorInfo, value: Array | Path, source: str, pixels: PixelScaling) -> Input:
-    array, steps = (
-        read_picture(value, port, pixels) if isinstance(value, Path) else _fit_array(port, value)
-    )
+    if not isinstance(value, Path):
+        array, steps = _fit_array(port, value)
+    elif value.suffix.lower() in _TEXT_SUFFIXES:
+        array, steps = _fit_text(port, value)
+    elif value.suffix.lower() in _RAW_SUFFIXES:
+        array, steps = _fit_raw(port, value)
+    else:
+        array, steps = read_picture(value, port, pixels)
     try:
         return Input(conform(port, array), source, tuple(steps))
     except InputError as cause:
         raise InputError(f"{source}: {cause}") from None
+
+
+def _fit_raw(port: TensorInfo, path: Path) -> tuple[Array, list[str]]:
+    data, count = read_bytes(path), math.prod(port.shape)
+    if len(data) != count * port.dtype.itemsize:
+        width = len(data) / (count or 1)
+        hint = (
+            f"; it may hold {width:.0f}-byte elements, which a .npy file would say"
+            if width in (1, 2, 4, 8)
+            else ""
+        )
+        raise InputError(
+            f"{path} holds {len(data)} bytes, and {port} needs {count * port.dtype.itemsize}{hint}"
+        )
+    return np.frombuffer(data, port.dtype).reshape(port.shape), [
+        f"read as raw little-endian {port.dtype}"
+    ]
+
+
+def _fit_text(port: TensorInfo, path: Path) -> tuple[Array, list[str]]:
+    table, notes = read_numbers(path)
+    array = fit_table(path, table, port.shape)
+    if port.dtype.kind in "fc":
+        return array.astype(port.dtype), notes
+    is_whole = np.array_equal(array, np.round(array))
+    if port.scale is not None and not is_whole:
+        stored, step = quantize(array, port)
+        return stored, [*notes, step]
+    if (
+        port.scale is not None
+        and array.dtype.kind == "f"
+        and (port.scale, port.zero_point) != (1, 0)
+    ):
+        raise InputError(
+            f"{path} holds whole numbers written as decimals, which for the quantised input "
+            f"'{port.name}' "
+            "could be stored values or real ones; write stored values as integers, or save "
+            "real ones as .npy"
+        )
+    with np.errstate(invalid="ignore"):
+        stored = array.astype(port.dtype)
+    if (wrong := array[stored != array]).size:
+        raise InputError(
+            f"{path} holds {wrong[0]}, which input '{port.name}' cannot, as {port.dtype}"
+        )
+    return stored, notes if port.scale is None else [
+        *notes,
+        f"took the integers as stored {port.dtype} values",
+    ]
 
 
 def _fit_array(port: TensorInfo, array: Array) -> tuple[Array, list[str]]:

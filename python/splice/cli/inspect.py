@@ -8,22 +8,21 @@ import splice
 from splice.cli import options, report
 
 
+@options.with_loading
 def inspect(
     model: options.ModelPath,
-    vendors: options.Vendors = None,
-    strict: options.Strict = False,
-    threads: options.Threads = None,
-    library_dirs: options.LibraryDirs = None,
-    settings: options.Options = None,
+    loading: options.Loading,
     as_json: options.Json = False,
 ) -> None:
     """Show a model's partitions, why each operator went where it did, its copies and its memory."""
-    with options.load_model(model, vendors, strict, threads, library_dirs, settings) as loaded:
+    with loading.load(model) as loaded:
         if as_json:
             report.print_json({"model": str(model), **plan_json(loaded)})
             return
         report.say(str(model), "bold")
         _print_ports(loaded)
+        if loaded.plan.signatures:
+            report.say(f"Signatures: {', '.join(loaded.plan.signatures)}")
         print_partitions(loaded.plan)
         _print_operators(loaded.plan)
         print_memory(loaded)
@@ -40,6 +39,7 @@ def plan_json(model: splice.Model) -> dict[str, Any]:
     return {
         "inputs": [report.port_json(port) for port in model.inputs],
         "outputs": [report.port_json(port) for port in model.outputs],
+        "signatures": plan.signatures,
         "partitions": [
             {k: v for k, v in asdict(p).items() if k != "sources"} for p in plan.partitions
         ],

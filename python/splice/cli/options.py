@@ -1,8 +1,13 @@
 """The options that several commands share."""
 
+import functools
+import inspect
+import re
 from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -29,6 +34,17 @@ Options = Annotated[
     list[str] | None,
     typer.Option("--option", metavar="VENDOR.KEY=VALUE", help="Set a vendor's option."),
 ]
+InputShapes = Annotated[
+    list[str] | None,
+    typer.Option("--input-shape", metavar="NAME=4,96,96,3", help="Give an input another shape."),
+]
+Signature = Annotated[
+    str | None, typer.Option(metavar="KEY", help="The signature to run. Default: the first graph.")
+]
+CustomOps = Annotated[
+    list[Path] | None,
+    typer.Option("--custom-ops", metavar="LIBRARY", help="A shared library of custom operators."),
+]
 Inputs = Annotated[
     list[str] | None,
     typer.Option(
@@ -44,7 +60,7 @@ Pixels = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print the report as JSON.")]
 
 
-def vendor_options(settings: list[str] | None) -> dict[str, dict[str, str]]:
+def _vendor_options(settings: list[str] | None) -> dict[str, dict[str, str]]:
     options: defaultdict[str, dict[str, str]] = defaultdict(dict)
     for setting in settings or ():
         name, equals, value = setting.partition("=")
@@ -57,22 +73,54 @@ def vendor_options(settings: list[str] | None) -> dict[str, dict[str, str]]:
     return dict(options)
 
 
-def load_model(
-    model: Path | bytes,
-    vendors: str | None,
-    strict: bool,
-    threads: int | None,
-    library_dirs: list[Path] | None,
-    options: list[str] | None,
-) -> splice.Model:
-    names = (
-        None if vendors is None else [name.strip() for name in vendors.split(",") if name.strip()]
-    )
-    return splice.load(
-        model,
-        names,
-        strict=strict,
-        threads=threads,
-        library_dirs=library_dirs or (),
-        options=vendor_options(options),
-    )
+def _input_shapes(settings: list[str] | None) -> dict[str, list[int]]:
+    shapes = {}
+    for setting in settings or ():
+        match = re.fullmatch(r"(.+)=[\[(]?([\d,x ]*)[\])]?", setting)
+        if match is None:
+            raise splice.InputError(f"--input-shape {setting}: expected NAME=4,96,96,3")
+        shapes[match[1]] = [int(length) for length in re.findall(r"\d+", match[2])]
+    return shapes
+
+
+@dataclass(frozen=True)
+class Loading:
+    """The options that say how to load a model. A command lists them with `with_loading`."""
+
+    vendors: Vendors = None
+    strict: Strict = False
+    threads: Threads = None
+    library_dirs: LibraryDirs = None
+    settings: Options = None
+    input_shapes: InputShapes = None
+    signature: Signature = None
+    custom_ops: CustomOps = None
+
+    def load(self, model: Path | bytes) -> splice.Model:
+        return splice.load(
+            model,
+            None if self.vendors is None else re.findall(r"[^,\s]+", self.vendors),
+            strict=self.strict,
+            threads=self.threads,
+            library_dirs=self.library_dirs or (),
+            options=_vendor_options(self.settings),
+            input_shapes=_input_shapes(self.input_shapes),
+            signature=self.signature,
+            custom_op_libraries=self.custom_ops or (),
+        )
+
+
+def with_loading(command: Callable[..., None]) -> Callable[..., None]:
+    """Shows typer the fields of `Loading` in place of the command's parameter `loading`."""
+    shared = inspect.signature(Loading).parameters
+    own = [p for p in inspect.signature(command).parameters.values() if p.name != "loading"]
+
+    @functools.wraps(command)
+    def expanded(**arguments: Any) -> None:
+        loading = Loading(**{name: arguments.pop(name) for name in shared})
+        command(loading=loading, **arguments)
+
+    parameters = [*own, *shared.values()]
+    expanded.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    expanded.__dict__["__signature__"] = inspect.Signature(parameters)
+    return expanded

@@ -4,6 +4,7 @@ did.
 
 import enum
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,8 +13,11 @@ from splice.errors import InputError
 from splice.graph.ir import Array
 from splice.planning.plan import TensorInfo
 
+if TYPE_CHECKING:
+    from PIL import Image
+
 _MODES = {1: "L", 3: "RGB", 4: "RGBA"}
-_MODE_NAMES = {"L": "grey"}
+_MODE_NAMES = {"L": "grey", "P": "palette"}
 
 
 class PixelScaling(str, enum.Enum):
@@ -42,26 +46,50 @@ def _geometry(port: TensorInfo) -> tuple[int, int, int, bool]:
     raise InputError(f"input '{port.name}' is {port}, which is not the shape of one picture")
 
 
+def _upright_8_bit(picture: "Image.Image", mode: str, steps: list[str]) -> "Image.Image":
+    from PIL import ExifTags, Image, ImageOps
+
+    if picture.getexif().get(ExifTags.Base.Orientation, 1) != 1:
+        picture = ImageOps.exif_transpose(picture) or picture
+        steps.append("turned it upright, as its EXIF data says")
+    if picture.mode.startswith("I;16") or (
+        picture.mode == "I" and picture.format in ("PNG", "PPM")
+    ):
+        picture = Image.fromarray(np.round(np.asarray(picture) / 257).astype(np.uint8))
+        steps.append("reduced 16 bits to 8")
+    if picture.mode in ("I", "F"):
+        raise ValueError("its pixels are 32-bit, and their range is unknown; save it as .npy")
+    if picture.has_transparency_data and mode != "RGBA":
+        layer = picture.convert("RGBA")
+        if np.asarray(layer)[..., 3].min() < 255:
+            picture = Image.alpha_composite(Image.new("RGBA", layer.size, "white"), layer)
+            steps.append("put its transparent parts on white")
+        else:
+            picture = layer
+    if picture.mode != mode:
+        steps.append(
+            f"converted {_MODE_NAMES.get(picture.mode, picture.mode)} to "
+            f"{_MODE_NAMES.get(mode, mode)}"
+        )
+    return picture.convert(mode)
+
+
 def _decode(path: Path, port: TensorInfo) -> tuple[Array, list[str]]:
     try:
         from PIL import Image, UnidentifiedImageError
     except ImportError:
-        raise InputError(
-            f"{path} is not a NumPy file, and pictures need Pillow: pip install pillow"
-        ) from None
+        raise InputError(f"reading {path} as a picture needs Pillow: pip install pillow") from None
+    steps: list[str] = []
     try:
         with Image.open(path) as stored:
             height, width, channels, channels_first = _geometry(port)
-            mode, steps = _MODES[channels], []
-            picture = stored.convert(mode)
-            if stored.mode != mode:
-                steps.append(
-                    f"converted {_MODE_NAMES.get(stored.mode, stored.mode)} to "
-                    f"{_MODE_NAMES.get(mode, mode)}"
-                )
+            picture = _upright_8_bit(stored, _MODES[channels], steps)
     except UnidentifiedImageError:
-        raise InputError(f"{path} is not a .npy file, an .npz file or a picture") from None
-    except (OSError, ValueError, Image.DecompressionBombError) as cause:
+        raise InputError(
+            f"{path} is not a NumPy file or a picture; name text .txt or .csv, and raw bytes "
+            ".bin or .raw"
+        ) from None
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as cause:
         raise InputError(f"cannot read the picture {path}: {cause}") from None
     if picture.size != (width, height):
         steps.append(

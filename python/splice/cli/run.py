@@ -21,8 +21,10 @@ from splice.graph.ir import Array
 _MOST_VALUES_IN_JSON = 10_000
 
 
+@options.with_loading
 def run(
     model: options.ModelPath,
+    loading: options.Loading,
     inputs: options.Inputs = None,
     labels: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Class names, one on each line.")
@@ -33,16 +35,11 @@ def run(
         typer.Option("--output", "-o", metavar="FILE", help="Save the outputs as .npy or .npz."),
     ] = None,
     pixels: options.Pixels = PixelScaling.AUTO,
-    vendors: options.Vendors = None,
-    strict: options.Strict = False,
-    threads: options.Threads = None,
-    library_dirs: options.LibraryDirs = None,
-    settings: options.Options = None,
     as_json: options.Json = False,
 ) -> None:
     """Run a model once on array files or pictures, and print or save its outputs."""
     names = read_labels(labels) if labels else None
-    with options.load_model(model, vendors, strict, threads, library_dirs, settings) as loaded:
+    with loading.load(model) as loaded:
         given = read_inputs(loaded.inputs, inputs or (), pixels)
         results = loaded.run(*(entry.array for entry in given))
     if output:
@@ -69,9 +66,9 @@ def run(
             }
         )
         return
-    for entry in classes:
-        row = f"[{entry['row']}] " if classes[-1]["row"] else ""
-        report.say(f"{row}{entry['score']:8.4f}  {entry['label']} (class {entry['class']})", "bold")
+    for best in classes:
+        row = f"[{best['row']}] " if classes[-1]["row"] else ""
+        report.say(f"{row}{best['score']:8.4f}  {best['label']} (class {best['class']})", "bold")
     for port, array in zip(loaded.outputs, results, strict=True) if not classes else ():
         scaled = "" if port.scale is None else ", dequantised"
         report.say(f"Output '{port.name}': {port}{scaled}", "bold")
@@ -96,15 +93,15 @@ def _top_classes(
 ) -> list[dict[str, Any]]:
     """The best classes in each row of the first output that has a score for each label."""
     width = max(names, default=-1) + 1
-    found = [
-        (p, a)
-        for p, a in zip(ports, results, strict=True)
-        if p.shape[-1:] == (width,) and a.dtype.kind in "fiu"
+    scored = [
+        (p, a) for p, a in zip(ports, results, strict=True) if p.shape and a.dtype.kind in "fiu"
     ]
-    if not found or not width:
+    found = [(port, array) for port, array in scored if port.shape[-1] == width]
+    if not found:
         shapes = ", ".join(str(port.shape) for port in ports)
-        off_by_one = any(port.shape and abs(port.shape[-1] - width) == 1 for port in ports)
-        hint = "; check for a leading 'background' label" if off_by_one else ""
+        hint = ""
+        if any(abs(port.shape[-1] - width) == 1 for port, _ in scored):
+            hint = "; check for a heading, a 'background' class, or indices that start from 1"
         raise splice.InputError(
             f"there are {width} labels, and no output has that many scores: {shapes}{hint}"
         )

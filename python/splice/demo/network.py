@@ -56,7 +56,7 @@ class _Network(GraphBuilder):
         self._generator = np.random.default_rng(seed)
         self._ranges = ranges
         pixels = (np.float32, None) if ranges is None else (np.int8, Quantization.of(1 / 128))
-        x = self._conv(self.input((1, SIZE, SIZE, 3), *pixels, name="picture"), 16, 3, 2)
+        x = self._conv(self.input((1, SIZE, SIZE, 3), pixels[0], pixels[1], "picture"), 16, 3, 2)
         for expansion, channels, repeats, stride in _STAGES:
             for repeat in range(repeats):
                 x = self._block(x, expansion, channels, 1 if repeat else stride)

@@ -3,11 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from splice.graph.ir import NO_TENSOR, Graph, Operator
+from splice.graph.ir import NO_TENSOR, Graph, Operator, Tensor
 
 
 def extract(
-    graph: Graph, operators: Sequence[Operator], inputs: Sequence[int], outputs: Sequence[int]
+    tensors: Sequence[Tensor],
+    operators: Sequence[Operator],
+    inputs: Sequence[int],
+    outputs: Sequence[int],
+    name: str = "main",
 ) -> Graph:
     """The graph of just these operators and ports, with only the tensors that they name."""
     numbers: dict[int, int] = {}
@@ -26,6 +30,4 @@ def extract(
         for op in operators
     )
     new_outputs = renumber(outputs)
-    return Graph(
-        tuple(graph.tensors[i] for i in numbers), new_operators, new_inputs, new_outputs, graph.name
-    )
+    return Graph(tuple(tensors[i] for i in numbers), new_operators, new_inputs, new_outputs, name)

@@ -103,6 +103,10 @@ class Tensor:
     def size(self) -> int:
         return math.prod(self.shape)
 
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.type.dtype.itemsize
+
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Operator:
@@ -117,6 +121,8 @@ class Operator:
     intermediates: tuple[int, ...] = ()
     custom_name: str = ""
     custom_options: bytes = b""
+    # Once a graph is simplified, IF and WHILE hold their own graphs, by the attribute for each.
+    subgraphs: Mapping[str, "Graph"] = field(default_factory=dict)
 
     @property
     def label(self) -> str:

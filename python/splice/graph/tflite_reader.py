@@ -1,13 +1,17 @@
 """Reads a `.tflite` file into graphs. Constants stay views of the file's bytes."""
 
 import struct
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import tflite
+from flatbuffers.number_types import Int32Flags
 
-from splice.errors import ModelError
+from splice.errors import ModelError, UnsupportedError
+from splice.graph import limits
+from splice.graph.constants import Level, Sparsity, decode_constant
+from splice.graph.identify import identify
 from splice.graph.ir import (
     Array,
     AttributeValue,
@@ -23,66 +27,28 @@ from splice.graph.operators import KINDS, OPERATORS
 from splice.graph.operators.spec import Attribute, OperatorSpec
 
 IDENTIFIER = b"TFL3"
+_BUDGET_PER_BYTE = 8
+_EMPTY = np.zeros(0, np.uint8)
+_ELEMENT_TYPES = frozenset(ElementType)
+_QUANTIZABLE = frozenset(t for t in ElementType if "INT" in t.name)
 
 
 def read_tflite(data: bytes) -> ModelFile:
     if data[4:8] != IDENTIFIER:
-        raise ModelError("this is not a TFLite model: it lacks the TFL3 identifier")
+        raise ModelError(f"this is not a TFLite model: {identify(data)}")
     try:
         return _Reader(data).model()
     except (struct.error, ValueError, TypeError, IndexError, OverflowError) as cause:
         # The generated bindings check nothing, so a bad offset surfaces as one of these.
-        raise ModelError("the model is truncated or damaged: an offset leaves the file") from cause
+        complaint = f"the model is truncated or damaged: it points outside its {len(data):,} bytes"
+        raise ModelError(complaint) from cause
 
 
-def _text(value: bytes | None) -> str:
-    return (value or b"").decode(errors="replace")
-
-
-def _ints(table: Any, field: str) -> tuple[int, ...]:
-    values = getattr(table, f"{field}AsNumpy")()
-    return () if isinstance(values, int) else tuple(values.tolist())
-
-
-def _each(table: Any, field: str) -> list[Any]:
-    item: Callable[[int], Any] = getattr(table, field)
-    return [item(index) for index in range(getattr(table, f"{field}Length")())]
-
-
-def _attribute(options: Any, attribute: Attribute) -> AttributeValue:
-    if isinstance(attribute.default, tuple):
-        return _ints(options, attribute.accessor)
-    value = getattr(options, attribute.accessor)()
-    if isinstance(attribute.default, str):
-        return _text(value)
-    return float(value) if isinstance(attribute.default, float) else int(value)
-
-
-def _attributes(op: Any, spec: OperatorSpec) -> dict[str, AttributeValue]:
-    table = op.BuiltinOptions()
-    if (
-        not spec.options
-        or table is None
-        or op.BuiltinOptionsType() != getattr(tflite.BuiltinOptions, spec.options)
-    ):
-        return spec.defaults
-    options = getattr(tflite, spec.options)()
-    options.Init(table.Bytes, table.Pos)
-    return {attribute.name: _attribute(options, attribute) for attribute in spec.attributes}
-
-
-def _quantization(parameters: Any, rank: int) -> Quantization | None:
-    if parameters is None or not parameters.ScaleLength():
-        return None
-    scales = parameters.ScaleAsNumpy()
-    zero_points = (
-        parameters.ZeroPointAsNumpy() if parameters.ZeroPointLength() else np.zeros(1, np.int64)
-    )
-    if zero_points.size not in (1, scales.size):
-        raise ModelError(f"it has {scales.size} scales and {zero_points.size} zero points")
-    # Some converters copy a filter's axis to its one-dimensional bias.
-    axis = parameters.QuantizedDimension() if rank > 1 and scales.size > 1 else 0
-    return Quantization.of(scales, zero_points.clip(-(2**31), 2**31 - 1), axis)
+def _builtin_code(code: Any) -> int:
+    """The larger of the old 8-bit field and the new one. The bindings hide a small new one."""
+    field = code._tab.Offset(10)
+    new = code._tab.Get(Int32Flags, code._tab.Pos + field) if field else 0
+    return int(max(new, code.DeprecatedBuiltinCode()))
 
 
 def _pick(items: Sequence[Any], index: int, what: str) -> Any:
@@ -94,20 +60,53 @@ def _pick(items: Sequence[Any], index: int, what: str) -> Any:
 class _Reader:
     def __init__(self, data: bytes) -> None:
         self._data = data
+        # Tables may share their parts, so a small file could describe an endless model.
+        self._budget = _BUDGET_PER_BYTE * len(data)
         self._root = tflite.Model.GetRootAs(data, 0)
-        self._buffers = [self._buffer(buffer) for buffer in _each(self._root, "Buffers")]
-        self._codes = _each(self._root, "OperatorCodes")
+        self._buffers = [self._buffer(buffer) for buffer in self._each(self._root, "Buffers")]
+        self._codes = self._each(self._root, "OperatorCodes")
+
+    def _spend(self, size: int) -> None:
+        self._budget -= size
+        if self._budget < 0:
+            raise ModelError("the model is damaged: it describes far more than its bytes can hold")
+
+    def _text(self, value: bytes | None) -> str:
+        self._spend(len(value or b""))
+        return (value or b"").decode(errors="replace")
+
+    def _array(self, table: Any, field: str) -> Array:
+        values = getattr(table, f"{field}AsNumpy")()  # 0 if the field is absent.
+        array: Array = np.zeros(0, np.uint8) if isinstance(values, int) else values
+        self._spend(array.nbytes)
+        return array
+
+    def _ints(self, table: Any, field: str) -> tuple[int, ...]:
+        return tuple(self._array(table, field).tolist())
+
+    def _each(self, table: Any, field: str) -> list[Any]:
+        count, item = getattr(table, f"{field}Length")(), getattr(table, field)
+        self._spend(_BUDGET_PER_BYTE * 4 * count)
+        limits.check(count, limits.MOST_TENSORS, f"entries in its list of {field.lower()}")
+        return [item(index) for index in range(count)]
 
     def model(self) -> ModelFile:
-        graphs = tuple(self._graph(graph) for graph in _each(self._root, "Subgraphs"))
+        graphs = tuple(self._graph(graph) for graph in self._each(self._root, "Subgraphs"))
         if not graphs:
             raise ModelError("the model has no graph")
         metadata = {
-            _text(entry.Name()): _pick(self._buffers, entry.Buffer(), "buffer").tobytes()
-            for entry in _each(self._root, "Metadata")
+            self._text(entry.Name()): self._metadata(entry)
+            for entry in self._each(self._root, "Metadata")
         }
-        signatures = tuple(self._signature(entry) for entry in _each(self._root, "SignatureDefs"))
-        return ModelFile(graphs, signatures, metadata, _text(self._root.Description()))
+        signatures = tuple(
+            self._signature(entry) for entry in self._each(self._root, "SignatureDefs")
+        )
+        return ModelFile(graphs, signatures, metadata, self._text(self._root.Description()))
+
+    def _metadata(self, entry: Any) -> bytes:
+        value: Array = _pick(self._buffers, entry.Buffer(), "buffer")
+        self._spend(value.size)
+        return value.tobytes()
 
     def _buffer(self, buffer: Any) -> Array:
         if buffer.DataLength():
@@ -119,54 +118,123 @@ class _Reader:
 
     def _signature(self, entry: Any) -> Signature:
         inputs, outputs = (
-            {_text(port.Name()): port.TensorIndex() for port in _each(entry, side)}
+            {self._text(port.Name()): port.TensorIndex() for port in self._each(entry, side)}
             for side in ("Inputs", "Outputs")
         )
-        return Signature(_text(entry.SignatureKey()), entry.SubgraphIndex(), inputs, outputs)
+        return Signature(self._text(entry.SignatureKey()), entry.SubgraphIndex(), inputs, outputs)
 
     def _graph(self, graph: Any) -> Graph:
         tensors = []
-        for index, tensor in enumerate(_each(graph, "Tensors")):
+        for index, tensor in enumerate(self._each(graph, "Tensors")):
             try:
                 tensors.append(self._tensor(tensor))
-            except ModelError as cause:
-                raise ModelError(f"tensor {index} ('{_text(tensor.Name())}'): {cause}") from None
+            except (ModelError, UnsupportedError) as cause:
+                raise type(cause)(
+                    f"tensor {index} ('{self._text(tensor.Name())}'): {cause}"
+                ) from None
         operators = tuple(
-            self._operator(op, index) for index, op in enumerate(_each(graph, "Operators"))
+            self._operator(op, index) for index, op in enumerate(self._each(graph, "Operators"))
         )
         return Graph(
             tuple(tensors),
             operators,
-            _ints(graph, "Inputs"),
-            _ints(graph, "Outputs"),
-            _text(graph.Name()),
+            self._ints(graph, "Inputs"),
+            self._ints(graph, "Outputs"),
+            self._text(graph.Name()),
         )
 
     def _tensor(self, tensor: Any) -> Tensor:
-        if tensor.Type() not in tuple(ElementType):
+        if tensor.Type() not in _ELEMENT_TYPES:
             raise ModelError(f"its element type {tensor.Type()} is unknown")
-        element_type, shape = ElementType(tensor.Type()), _ints(tensor, "Shape")
-        stored = _pick(self._buffers, tensor.Buffer(), "buffer")
+        element_type, shape = ElementType(tensor.Type()), self._ints(tensor, "Shape")
+        stored = _pick(self._buffers, tensor.Buffer(), "buffer") if tensor.Buffer() else _EMPTY
         data = None
-        if stored.size and element_type.has_dtype:
-            needed = Tensor("", element_type, shape).size * element_type.dtype.itemsize
-            if stored.size != needed or min(shape, default=0) < 0:
-                raise ModelError(
-                    f"it holds {stored.size} bytes, and {element_type} {shape} needs {needed}"
-                )
-            data = stored.view(element_type.dtype).reshape(shape)
-        elif stored.size:
-            data = stored
-        quantization = _quantization(tensor.Quantization(), len(shape))
+        if stored.size:
+            sparsity = self._sparsity(tensor.Sparsity())
+            element_type, data = decode_constant(stored, element_type, shape, sparsity)
+        quantization = self._quantization(tensor.Quantization(), element_type, len(shape))
         return Tensor(
-            _text(tensor.Name()), element_type, shape, quantization, data, tensor.IsVariable()
+            self._text(tensor.Name()), element_type, shape, quantization, data, tensor.IsVariable()
         )
+
+    def _quantization(
+        self, table: Any, element_type: ElementType, rank: int
+    ) -> Quantization | None:
+        if table is None or element_type not in _QUANTIZABLE:
+            return None
+        if table.DetailsType():
+            raise UnsupportedError(
+                "it has block-wise or custom quantisation, which is not supported"
+            )
+        scales, zero_points = self._array(table, "Scale"), self._array(table, "ZeroPoint")
+        if not scales.view(np.uint8).any():  # Old converters write a scale of 0 for "none".
+            return None
+        if zero_points.size not in (0, 1, scales.size):
+            raise ModelError(f"it has {scales.size} scales and {zero_points.size} zero points")
+        # Some converters copy a filter's axis to its one-dimensional bias.
+        axis = table.QuantizedDimension() if rank > 1 and scales.size > 1 else 0
+        return Quantization.of(
+            scales, zero_points.clip(-(2**31), 2**31 - 1) if zero_points.size else 0, axis
+        )
+
+    def _sparsity(self, table: Any) -> Sparsity | None:
+        if table is None:
+            return None
+        levels = [
+            Level(level.DenseSize())
+            if level.Format() == tflite.DimensionType.DENSE
+            else Level(
+                0, self._indices(level, "ArraySegments"), self._indices(level, "ArrayIndices")
+            )
+            for level in self._each(table, "DimMetadata")
+        ]
+        return Sparsity(self._ints(table, "TraversalOrder"), self._ints(table, "BlockMap"), levels)
+
+    def _indices(self, level: Any, field: str) -> Array:
+        kinds = {1: tflite.Int32Vector, 2: tflite.Uint16Vector, 3: tflite.Uint8Vector}
+        kind, table = kinds.get(getattr(level, f"{field}Type")()), getattr(level, field)()
+        if kind is None or table is None:
+            raise ModelError("its sparse indices are missing")
+        vector = kind()
+        vector.Init(table.Bytes, table.Pos)
+        return self._array(vector, "Values").astype(np.int64)
+
+    def _attribute(self, options: Any, attribute: Attribute) -> AttributeValue:
+        if isinstance(attribute.default, tuple):
+            return self._ints(options, attribute.accessor)
+        value = getattr(options, attribute.accessor)()
+        if isinstance(attribute.default, str):
+            return self._text(value)
+        return float(value) if isinstance(attribute.default, float) else int(value)
+
+    def _attributes(self, op: Any, spec: OperatorSpec) -> dict[str, AttributeValue]:
+        table = op.BuiltinOptions()
+        if (
+            not spec.options
+            or table is None
+            or op.BuiltinOptionsType() != getattr(tflite.BuiltinOptions, spec.options)
+        ):
+            return spec.defaults
+        options = getattr(tflite, spec.options)()
+        options.Init(table.Bytes, table.Pos)
+        return {
+            attribute.name: self._attribute(options, attribute) for attribute in spec.attributes
+        }
+
+    def _custom_options(self, op: Any) -> bytes:
+        if op.LargeCustomOptionsOffset() > 1:
+            self._spend(op.LargeCustomOptionsSize())
+            return np.frombuffer(
+                self._data, np.uint8, op.LargeCustomOptionsSize(), op.LargeCustomOptionsOffset()
+            ).tobytes()
+        return self._array(op, "CustomOptions").tobytes()
 
     def _operator(self, op: Any, index: int) -> Operator:
         code = _pick(self._codes, op.OpcodeIndex(), "operator code")
-        kind = KINDS.get(code.BuiltinCode(), f"builtin {code.BuiltinCode()}")
-        custom_name = _text(code.CustomCode()) if kind == "CUSTOM" else ""
-        custom_options = op.CustomOptionsAsNumpy().tobytes() if op.CustomOptionsLength() else b""
+        number = _builtin_code(code)
+        kind = KINDS.get(number, f"builtin operator {number}")
+        custom_name = (self._text(code.CustomCode()) or "unnamed") if kind == "CUSTOM" else ""
+        custom_options = self._custom_options(op) if custom_name else b""
         spec = OPERATORS.get(custom_name or kind)
         attributes: Mapping[str, AttributeValue] = {}
         if spec is not None and bool(custom_name) != bool(spec.parse_options):
@@ -176,15 +244,15 @@ class _Reader:
         if spec is not None and spec.parse_options:
             attributes = {**spec.defaults, **spec.parse_options(custom_options)}
         elif spec is not None:
-            attributes = _attributes(op, spec)
+            attributes = self._attributes(op, spec)
         return Operator(
             kind,
-            _ints(op, "Inputs"),
-            _ints(op, "Outputs"),
+            self._ints(op, "Inputs"),
+            self._ints(op, "Outputs"),
             attributes,
             source=index,
             version=code.Version(),
-            intermediates=_ints(op, "Intermediates"),
+            intermediates=self._ints(op, "Intermediates"),
             custom_name=custom_name,
             custom_options=custom_options,
         )

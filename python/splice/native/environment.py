@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from splice.native import callbacks
+from splice.native import callbacks, custom
 from splice.native._ffi import ffi, lib
 from splice.native.dispatch import GraphView, Instance
 from splice.native.handle import (
@@ -134,6 +134,12 @@ class Environment(Handle):
 
     def add_library(self, path: Path) -> None:
         call(lib.SpliceEnvironmentAddLibrary, self.pointer, c_string(os.fspath(path)))
+
+    def add_custom_operator(self, name: str, factory: custom.Factory) -> None:
+        custom.register(self, name, factory)
+
+    def add_custom_operator_library(self, path: Path) -> None:
+        call(lib.SpliceEnvironmentAddCustomOperatorLibrary, self.pointer, c_string(os.fspath(path)))
 
     @property
     def libraries(self) -> list[LibraryInfo]:

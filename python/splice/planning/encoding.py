@@ -70,10 +70,11 @@ class _Encoder:
                 f"the model's constants take {data_size} bytes, and the limit is 2 GB"
             )
         self._builder = Builder(min(data_size + data_size // 16 + 1024, 2**31 - 1))
+        self._graphs: list[Graph] = []  # Of the view that is being written.
         # What has been written, so that equal vectors and shared weights are stored once.
         self._ints: dict[tuple[int, ...], _Written] = {}
         self._data: dict[int, _Written] = {}
-        self._attributes: dict[tuple[str, AttributeValue], _Written] = {}
+        self._attributes: dict[tuple[str, type, AttributeValue], _Written] = {}
 
     def finish(self, root: _Written, identifier: bytes) -> NDArray[np.uint8]:
         self._builder.Finish(root.offset, identifier)
@@ -122,7 +123,8 @@ class _Encoder:
         return self.table(name, tensor.type, dims, data, scales, zero_points, axis)
 
     def attribute(self, name: str, value: AttributeValue) -> _Written:
-        if (name, value) not in self._attributes:
+        key = name, type(value), value  # 1 and 1.0 are equal, and are stored differently.
+        if key not in self._attributes:
             ints = floats = text = None
             if isinstance(value, str):
                 text = self.blob(value.encode())
@@ -130,16 +132,20 @@ class _Encoder:
                 floats = _Written(flatbuffer.numbers(self._builder, [value], np.float32))
             else:
                 ints = _Written(flatbuffer.numbers(self._builder, np.ravel(value), np.int64))
-            self._attributes[name, value] = self.table(self.string(name), ints, floats, text)
-        return self._attributes[name, value]
+            self._attributes[key] = self.table(self.string(name), ints, floats, text)
+        return self._attributes[key]
 
     def operator(self, op: Operator) -> _Written:
+        values = {
+            **op.attributes,
+            **{name: self._number(graph) for name, graph in op.subgraphs.items()},
+        }
         shown = OPERATORS[op.label].attributes if op.label in OPERATORS else ()
         # To a vendor, an attribute that is absent is zero.
         attributes = [
-            self.attribute(a.name, op.attributes[a.name])
+            self.attribute(a.name, values[a.name])
             for a in shown
-            if a.for_vendors and op.attributes[a.name]
+            if a.for_vendors and values[a.name]
         ]
         return self.table(
             CODES[op.kind],
@@ -163,7 +169,13 @@ class _Encoder:
         )
 
     def view(self, graph: Graph) -> _Written:
-        return self.table(self.tables([self.graph(graph)]), 1)
+        self._graphs = [graph]
+        # The list grows as operators name their subgraphs.
+        return self.table(self.tables([self.graph(each) for each in self._graphs]), 1)
+
+    def _number(self, subgraph: Graph) -> int:
+        self._graphs.append(subgraph)
+        return len(self._graphs) - 1
 
     def step(self, step: Step) -> _Written:
         return self.table(

@@ -12,6 +12,7 @@ from splice.graph.extract import extract
 from splice.graph.ir import NO_TENSOR, Graph, Operator, Shape, Tensor
 from splice.native.environment import Environment
 from splice.planning.encoding import Step, encode_graph, encode_plan
+from splice.planning.entry import Entry
 from splice.planning.partition import dependencies, partition
 from splice.planning.placement import Choice
 from splice.planning.vendors import Device
@@ -55,7 +56,7 @@ class Placement:
     """Where one operator of the source model went. With no `partition`, it does not need to run."""
 
     index: int
-    kind: str
+    kind: str  # "WHILE/ADD" for an ADD in a loop that was unrolled.
     partition: int | None
     exact: bool
     reason: str
@@ -67,13 +68,14 @@ class Plan:
     outputs: tuple[TensorInfo, ...]
     partitions: tuple[Partition, ...]
     placements: tuple[Placement, ...] = field(repr=False)
+    signatures: tuple[str, ...]  # Those of the source model.
     data: NDArray[np.uint8] = field(repr=False)  # What SplicePlanLoad takes.
 
 
 def make_plan(
-    environment: Environment, source: Sequence[Operator], graph: Graph, choices: Sequence[Choice]
+    environment: Environment, entry: Entry, graph: Graph, choices: Sequence[Choice]
 ) -> Plan:
-    """`graph` is the simplified form of the `source` operators, and `choices` places its own."""
+    """`graph` is the simplified form of `entry`, and `choices` places its operators."""
     regions = partition(dependencies(graph), [choice.device for choice in choices])
     numbers: dict[int, int] = {}
 
@@ -83,7 +85,7 @@ def make_plan(
     steps, partitions = [], []
     for region, (inputs, outputs) in zip(regions, _ports(graph, regions), strict=True):
         device, operators = choices[region[0]].device, [graph.operators[index] for index in region]
-        part = extract(graph, operators, inputs, outputs)
+        part = extract(graph.tensors, operators, inputs, outputs, graph.name)
         states = dict.fromkeys(
             t for op in operators for t in op.inputs if t != NO_TENSOR and graph.tensors[t].is_state
         )
@@ -107,10 +109,17 @@ def make_plan(
     data = encode_plan(tensors, steps, *ends)
     data.flags.writeable = False
     return Plan(
-        tuple(_info(graph.tensors[index]) for index in graph.inputs),
-        tuple(_info(graph.tensors[index]) for index in graph.outputs),
+        tuple(
+            _info(name, graph.tensors[i])
+            for name, i in zip(entry.input_names, graph.inputs, strict=True)
+        ),
+        tuple(
+            _info(name, graph.tensors[i])
+            for name, i in zip(entry.output_names, graph.outputs, strict=True)
+        ),
         tuple(partitions),
-        _placements(source, graph, regions, choices),
+        _placements(entry.model.graphs[entry.graph].operators, graph, regions, choices),
+        tuple(signature.key for signature in entry.model.signatures),
         data,
     )
 
@@ -152,12 +161,12 @@ def _describe(device: Device, operators: Sequence[Operator], is_bytecode: bool) 
     )
 
 
-def _info(tensor: Tensor) -> TensorInfo:
+def _info(name: str, tensor: Tensor) -> TensorInfo:
     quantization = tensor.quantization
     if quantization is None or quantization.scales.size != 1 or tensor.type.dtype.kind not in "iu":
-        return TensorInfo(tensor.name, tensor.shape, tensor.type.dtype, None, None)
+        return TensorInfo(name, tensor.shape, tensor.type.dtype, None, None)
     scale, zero_point = float(quantization.scales[0]), int(quantization.zero_points[0])
-    return TensorInfo(tensor.name, tensor.shape, tensor.type.dtype, scale, zero_point)
+    return TensorInfo(name, tensor.shape, tensor.type.dtype, scale, zero_point)
 
 
 def _placements(
@@ -166,23 +175,19 @@ def _placements(
     regions: Sequence[Sequence[int]],
     choices: Sequence[Choice],
 ) -> tuple[Placement, ...]:
-    placed: defaultdict[int, list[Placement]] = defaultdict(list)
+    # An unrolled loop gives one source operator many others.
+    placed: defaultdict[int, dict[Placement, None]] = defaultdict(dict)
     for number, region in enumerate(regions):
         for index in region:
             op, choice = graph.operators[index], choices[index]
             refusals = "; ".join(f"{label} declined: {reason}" for label, reason in choice.declined)
-            placement = Placement(
-                op.source, op.label, number, choice.exact, refusals or "first choice"
-            )
-            if placement not in placed[op.source]:
-                placed[op.source].append(placement)
+            kind = "/".join(dict.fromkeys((source[op.source].label, op.label)))
+            placed[op.source][
+                Placement(op.source, kind, number, choice.exact, refusals or "first choice")
+            ] = None
     return tuple(
         placement
         for op in source
         for placement in placed.get(op.source)
-        or [
-            Placement(
-                op.source, op.label, None, True, "folded at load, or not needed for any output"
-            )
-        ]
+        or [Placement(op.source, op.label, None, True, "resolved at load, or not needed")]
     )

@@ -7,12 +7,12 @@ from collections.abc import Mapping
 
 import tflite
 
-from splice.graph.operators import layout, math, neural
+from splice.graph.operators import control, layout, math, neural
 from splice.graph.operators.spec import OperatorSpec
 
 # By `Operator.label`: a builtin's name, or a custom operator's.
 OPERATORS: Mapping[str, OperatorSpec] = {
-    spec.kind: spec for family in (layout, math, neural) for spec in family.OPERATORS
+    spec.kind: spec for family in (control, layout, math, neural) for spec in family.OPERATORS
 }
 
 # Every builtin that TFLite names, whether or not it is in the table.

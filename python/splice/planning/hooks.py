@@ -1,10 +1,16 @@
-"""Evaluates constant graphs on the fallback vendor, so that no operator is written twice."""
+"""Serves `simplify` from C: constants fold on the fallback vendor, so no operator is written
+twice.
+"""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 
 from splice.errors import ModelError, VendorError
-from splice.graph.ir import Array, Graph
+from splice.graph.builder import GraphBuilder
+from splice.graph.ir import NO_TENSOR, Array, Graph, Operator, Shape
+from splice.graph.operators.spec import Node
+from splice.native import custom
 from splice.native.buffer import Buffer, Requirements
 from splice.native.dispatch import DeviceContext
 from splice.native.invocation import Registration
@@ -12,9 +18,7 @@ from splice.planning.encoding import encode_graph
 from splice.planning.vendors import Vendors
 
 
-class ConstantFolder:
-    """An `Evaluator` for `simplify`."""
-
+class NativeHooks:
     def __init__(self, vendors: Vendors) -> None:
         self._vendors = vendors
 
@@ -25,7 +29,7 @@ class ConstantFolder:
                 return device.instance.create_device_context(device.index)
         return None
 
-    def __call__(self, graph: Graph) -> list[Array] | None:
+    def evaluate(self, graph: Graph) -> list[Array] | None:
         if self._device is None:
             return None
         try:
@@ -33,10 +37,39 @@ class ConstantFolder:
         except VendorError as cause:
             if cause.status == "unsupported":
                 return None  # Placement will ask again, and report the reason.
-            op = graph.operators[0]
-            raise ModelError(
-                f"operator {op.source} ({op.label}) fails on its constant inputs: {cause}"
-            ) from None
+            raise ModelError(f"it fails on its constant inputs: {cause}") from None
+
+    def __contains__(self, custom_name: object, /) -> bool:
+        return isinstance(custom_name, str) and bool(
+            custom.find(self._vendors.environment, custom_name)
+        )
+
+    def custom_shapes(self, op: Operator, node: Node) -> list[Shape]:
+        builder = GraphBuilder()
+        inputs = [
+            NO_TENSOR
+            if tensor is None
+            else builder.add(
+                replace(tensor, is_state=False, data=None) if tensor.is_state else tensor
+            )
+            for tensor in node.inputs
+        ]
+        builder.inputs = [
+            index for index, tensor in enumerate(builder.tensors) if tensor.data is None
+        ]
+        outputs = [
+            builder.add(replace(tensor, shape=tuple(max(n, 0) for n in tensor.shape)))
+            for tensor in node.outputs
+        ]
+        builder.operators = [
+            replace(op, inputs=tuple(inputs), outputs=tuple(outputs), intermediates=())
+        ]
+        environment = self._vendors.environment
+        try:
+            view = environment.decode_graph_view(encode_graph(builder.graph(outputs)))
+            return custom.infer_shapes(custom.find(environment, op.custom_name), view)
+        except VendorError as cause:
+            raise ModelError(str(cause)) from None
 
 
 def _run(device: DeviceContext, vendors: Vendors, graph: Graph) -> list[Array]:
@@ -58,8 +91,6 @@ def _run(device: DeviceContext, vendors: Vendors, graph: Graph) -> list[Array]:
     ]
     for index in range(entry.input_count):
         provide(context.get_input_requirements, context.attach_input, index)
-    for index in range(entry.state_count):
-        provide(context.get_state_requirements, context.attach_state, index)
     for index in range(entry.scratch_count):
         provide(context.get_scratch_requirements, context.attach_scratch, index)
     context.invoke()

@@ -1,0 +1,37 @@
+"""Turns a stored model into one flat graph that is ready to place.
+
+The model is traced from its entry graph, in the manner of an interpreter that knows every shape and
+every constant. Each operator is checked and given its true shapes, and is then either computed on
+the spot or written to the new graph. Branches and loops that the constants decide are followed
+through; variables become state tensors; and whatever no output needs is dropped.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from splice.graph.check import check_model
+from splice.graph.ir import Graph, ModelFile, Shape
+from splice.graph.simplify.hooks import Hooks
+from splice.graph.simplify.tracer import Trace, Tracer
+
+__all__ = ["Hooks", "simplify"]
+
+
+def simplify(
+    model: ModelFile, entry: int, input_shapes: Mapping[int, Shape], hooks: Hooks
+) -> Graph:
+    """`input_shapes` replaces the stored shapes of some inputs, by their tensor index."""
+    check_model(model, entry, hooks)
+    stored = model.graphs[entry]
+    tracer = Tracer(Trace(model, hooks))
+    inputs = [
+        tracer.add_input(
+            replace(
+                stored.tensors[index], shape=input_shapes.get(index, stored.tensors[index].shape)
+            )
+        )
+        for index in stored.inputs
+    ]
+    outputs = tracer.inline(stored, inputs)
+    tracer.variables.write_back()
+    return tracer.finish(inputs, outputs, stored.name)

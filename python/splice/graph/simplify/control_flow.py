@@ -1,0 +1,155 @@
+"""IF and WHILE: followed through where constants decide them, and otherwise kept as subgraphs."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, TypeAlias
+
+from splice.errors import UnsupportedError
+from splice.graph.check import blaming
+from splice.graph.ir import NO_TENSOR, ElementType, Graph, Operator, Tensor
+from splice.graph.operators.spec import require
+
+if TYPE_CHECKING:
+    from splice.graph.simplify.tracer import Tracer
+
+Handler: TypeAlias = Callable[["Tracer", Operator, list[int], list[Tensor]], Sequence[int]]
+
+NO_STATE = "variables cannot be used in a branch or loop whose condition depends on data"
+
+# Unrolling lets any vendor take a loop's operators. Past this many trips, the rest stays a loop
+# if its shapes allow.
+_MOST_UNROLLED_TRIPS = 256
+
+
+def _inline(tracer: "Tracer", op: Operator, attribute: str, arguments: Sequence[int]) -> list[int]:
+    index = op.attributes[attribute]
+    assert isinstance(index, int)
+    with blaming(f"subgraph {index}"):
+        return tracer.inline(tracer.trace.model.graphs[index], arguments)
+
+
+def _decided(tracer: "Tracer", results: Sequence[int]) -> bool | None:
+    """The value of a condition, or None if it depends on data."""
+    flags = [tracer.tensors[value] for value in results if value != NO_TENSOR]
+    require(
+        len(flags) == 1 and flags[0].type is ElementType.BOOL and flags[0].size == 1,
+        "its condition must be one bool",
+    )
+    return bool(flags[0].data.any()) if flags[0].data is not None and flags[0].is_constant else None
+
+
+def _subgraph(
+    tracer: "Tracer",
+    op: Operator,
+    attribute: str,
+    arguments: Sequence[int],
+    fixed: Collection[int],
+    dropped: Collection[int] = (),
+) -> Graph:
+    """Traces a graph to be called at run time. The arguments at the `fixed` positions are constants
+    that become part of it, and the results at the `dropped` positions are left out."""
+    inner = tracer.nested()
+    require(NO_TENSOR not in arguments, "an input is missing")
+    values = [
+        (inner.add if position in fixed else inner.add_input)(tracer.tensors[value])
+        for position, value in enumerate(arguments)
+    ]
+    results = [
+        value
+        for position, value in enumerate(_inline(inner, op, attribute, values))
+        if position not in dropped
+    ]
+    # An operator must write each output, and no tensor may be two of them.
+    unclaimed = {value for emitted in inner.operators for value in emitted.outputs}
+    outputs = []
+    for value in results:
+        outputs.append(value if value in unclaimed else inner.copy(value))
+        unclaimed.discard(value)
+    return inner.finish(
+        [value for position, value in enumerate(values) if position not in fixed],
+        outputs,
+        attribute,
+    )
+
+
+def _results(graph: Graph) -> list[Tensor]:
+    return [graph.tensors[index] for index in graph.outputs]
+
+
+def _require_alike(first: Sequence[Tensor], second: Sequence[Tensor], what: str) -> None:
+    require(
+        [t.type for t in first] == [t.type for t in second], f"{what} differ in number or in type"
+    )
+    for a, b in zip(first, second, strict=True):
+        if a.shape != b.shape:
+            raise UnsupportedError(
+                f"{what} have the shapes {a.shape} and {b.shape}, and its condition depends "
+                "on data; "
+                "Splice needs every shape at load"
+            )
+
+
+def branch(tracer: "Tracer", op: Operator, inputs: list[int], _: list[Tensor]) -> Sequence[int]:
+    names, arguments = ("then_subgraph_index", "else_subgraph_index"), inputs[1:]
+    taken = _decided(tracer, inputs[:1])
+    if taken is not None:
+        return _inline(tracer, op, names[not taken], arguments)
+    fixed = {
+        position for position, value in enumerate(arguments) if tracer.tensors[value].is_constant
+    }
+    graphs = {name: _subgraph(tracer, op, name, arguments, fixed) for name in names}
+    first, second = map(_results, graphs.values())
+    _require_alike(first, second, "its branches' results")
+    varying = [value for position, value in enumerate(arguments) if position not in fixed]
+    return tracer.emit(
+        replace(op, subgraphs=graphs, intermediates=()), [inputs[0], *varying], first
+    )
+
+
+def loop(tracer: "Tracer", op: Operator, inputs: list[int], _: list[Tensor]) -> Sequence[int]:
+    values, trips = inputs, 0
+    while going := _decided(tracer, _inline(tracer, op, "cond_subgraph_index", values)):
+        if trips == _MOST_UNROLLED_TRIPS:
+            try:
+                return _keep_loop(tracer, op, values)
+            except UnsupportedError:
+                pass  # Its shapes change, or it uses variables, so only unrolling will do.
+        values = _inline(tracer, op, "body_subgraph_index", values)
+        trips += 1
+    return _keep_loop(tracer, op, values) if going is None else values
+
+
+def _keep_loop(tracer: "Tracer", op: Operator, values: list[int]) -> list[int]:
+    index = op.attributes["body_subgraph_index"]
+    assert isinstance(index, int)
+    stored = tracer.trace.model.graphs[index]
+    require(
+        len(stored.inputs) == len(stored.outputs) == len(values),
+        "its body must take and give all the loop's values",
+    )
+    fixed = {
+        position
+        for position, value in enumerate(values)
+        if tracer.tensors[value].is_constant and stored.inputs[position] == stored.outputs[position]
+    }
+    varying = [value for position, value in enumerate(values) if position not in fixed]
+    condition = _subgraph(tracer, op, "cond_subgraph_index", values, fixed)
+    body = _subgraph(tracer, op, "body_subgraph_index", values, fixed, dropped=fixed)
+    _require_alike(
+        [tracer.tensors[value] for value in varying],
+        _results(body),
+        "its values before and after a trip",
+    )
+    graphs = {"cond_subgraph_index": condition, "body_subgraph_index": body}
+    results = iter(
+        tracer.emit(replace(op, subgraphs=graphs, intermediates=()), varying, _results(body))
+    )
+    return [value if position in fixed else next(results) for position, value in enumerate(values)]
+
+
+def call_once(tracer: "Tracer", op: Operator, _: list[int], __: list[Tensor]) -> Sequence[int]:
+    with tracer.variables.initialising(op.attributes["init_subgraph_index"]) as first_time:
+        return _inline(tracer, op, "init_subgraph_index", ()) if first_time else ()
+
+
+HANDLERS: dict[str, Handler] = {"IF": branch, "WHILE": loop, "CALL_ONCE": call_once}

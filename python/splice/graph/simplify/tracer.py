@@ -1,0 +1,258 @@
+"""Builds one simplified graph, operator by operator."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from splice.errors import ModelError, UnsupportedError
+from splice.graph import limits
+from splice.graph.check import check_tensor
+from splice.graph.extract import extract
+from splice.graph.ir import NO_TENSOR, Array, ElementType, Graph, ModelFile, Operator, Tensor
+from splice.graph.operators import OPERATORS
+from splice.graph.operators.spec import Node, require
+from splice.graph.simplify import control_flow, variables
+from splice.graph.simplify.hooks import Hooks
+
+# Folding may widen weights, but must not turn a few bytes, such as FILL's, into very many.
+_FOLD_GROWTH = 8
+_FOLD_ALLOWANCE = 1 << 20
+_MOST_REMEMBERED_BYTES = 256
+
+
+@dataclass
+class Trace:
+    """What the tracers of a model and of its subgraphs share."""
+
+    model: ModelFile
+    hooks: Hooks
+    depth: int = 0
+    visits: int = 0
+    source: int = 0  # The operator of the entry graph that is being traced.
+    # Loops work out the same small index expressions again and again.
+    remembered: dict[Hashable, Sequence[Array] | None] = field(default_factory=dict)
+
+
+class Tracer:
+    """Values are indices into `tensors`."""
+
+    def __init__(self, trace: Trace, is_entry: bool = True) -> None:
+        self.trace = trace
+        self.is_entry = is_entry
+        self.tensors: list[Tensor] = []
+        self.operators: list[Operator] = []
+        self.variables = variables.Variables(self)
+        self._own_values: dict[Tensor, int] = {}
+
+    def nested(self) -> "Tracer":
+        """A tracer for a subgraph that will be called at run time."""
+        return Tracer(self.trace, is_entry=False)
+
+    def add(self, tensor: Tensor) -> int:
+        self.tensors.append(tensor)
+        return len(self.tensors) - 1
+
+    def add_input(self, tensor: Tensor) -> int:
+        if tensor.type is ElementType.RESOURCE and not self.is_entry:
+            raise UnsupportedError(control_flow.NO_STATE)
+        check_tensor(tensor)
+        return self.add(replace(tensor, data=None, is_state=False))
+
+    def add_state(self, tensor: Tensor, initial: Array | None = None) -> int:
+        if not self.is_entry:
+            raise UnsupportedError(control_flow.NO_STATE)
+        check_tensor(tensor)
+        limits.check(tensor.nbytes, limits.MOST_STATE_BYTES, f"bytes of state in '{tensor.name}'")
+        if initial is None:  # TFLite starts an int8 variable at its zero point, and others at zero.
+            quantization = tensor.quantization if tensor.type is ElementType.INT8 else None
+            initial = np.full(
+                tensor.shape, quantization.zero_points[0] if quantization else 0, tensor.type.dtype
+            )
+        return self.add(replace(tensor, data=initial, is_state=True))
+
+    def emit(self, op: Operator, inputs: Sequence[int], outputs: Sequence[Tensor]) -> list[int]:
+        results = [self.add(tensor) for tensor in outputs]
+        self.operators.append(
+            replace(op, inputs=tuple(inputs), outputs=tuple(results), source=self.trace.source)
+        )
+        return results
+
+    def copy(self, value: int) -> int:
+        """A new tensor with the same contents, which an operator writes."""
+        tensor = replace(self.tensors[value], data=None, is_state=False)
+        return self.emit(
+            Operator("RESHAPE", (), (), {"new_shape": tensor.shape}), [value], [tensor]
+        )[0]
+
+    def inline(self, graph: Graph, arguments: Sequence[int]) -> list[int]:
+        """Traces a stored graph on these values, and gives the values of its outputs."""
+        trace = self.trace
+        limits.check(trace.depth, limits.MOST_NESTING, "levels of subgraphs")
+        require(
+            len(arguments) == len(graph.inputs) and NO_TENSOR not in arguments,
+            f"a subgraph takes {len(graph.inputs)} inputs, and is given {len(arguments)}",
+        )
+        values = dict(zip(graph.inputs, arguments, strict=True))
+        values[NO_TENSOR] = NO_TENSOR
+
+        def value(index: int) -> int:
+            return values[index] if index in values else self._own_value(graph.tensors[index])
+
+        trace.depth += 1
+        trace.visits += 1
+        try:
+            for op in graph.operators:
+                trace.source = op.source if trace.depth == 1 else trace.source
+                try:
+                    results = self._visit(graph, op, [value(index) for index in op.inputs])
+                except (ModelError, UnsupportedError) as cause:
+                    raise type(cause)(f"operator {op.source} ({op.label}): {cause}") from None
+                values.update(zip(op.outputs, results, strict=True))
+        finally:
+            trace.depth -= 1
+        limits.check(trace.visits, limits.MOST_OPERATORS, "operators once its loops are unrolled")
+        return [value(index) for index in graph.outputs]
+
+    def finish(self, inputs: Sequence[int], outputs: Sequence[int], name: str) -> Graph:
+        """The graph of the operators that the outputs or the states need."""
+        outputs = [self.copy(value) if self.tensors[value].is_state else value for value in outputs]
+        for value in outputs:
+            check_tensor(self.tensors[value])
+        wanted, kept = set(outputs), []
+        for op in reversed(self.operators):
+            changes_state = op.kind != "READ_VARIABLE" and any(
+                i != NO_TENSOR and self.tensors[i].is_state for i in op.inputs
+            )
+            if changes_state or not wanted.isdisjoint(op.outputs):
+                wanted.update(op.inputs)
+                kept.append(op)
+        return extract(self.tensors, kept[::-1], inputs, outputs, name)
+
+    def _own_value(self, tensor: Tensor) -> int:
+        """The value of a stored constant or variable tensor, which every use shares."""
+        if tensor not in self._own_values:
+            check_tensor(tensor)
+            if tensor.is_state:
+                self._own_values[tensor] = self.add_state(tensor)
+            else:
+                data = (
+                    np.zeros(tensor.shape, tensor.type.dtype)
+                    if tensor.data is None
+                    else tensor.data
+                )
+                self._own_values[tensor] = self.add(replace(tensor, data=data))
+        return self._own_values[tensor]
+
+    def _visit(self, graph: Graph, op: Operator, inputs: list[int]) -> Sequence[int]:
+        self.trace.visits += 1
+        declared = [graph.tensors[index] for index in op.outputs]
+        special = control_flow.HANDLERS.get(op.kind) or variables.HANDLERS.get(op.kind)
+        if special:
+            results = special(self, op, inputs, declared)
+            require(
+                len(results) == len(declared),
+                f"it has {len(declared)} outputs, and its subgraph gives {len(results)}",
+            )
+            return results
+
+        outputs = self._infer(op, inputs, declared)
+        if (values := self._fold(op, inputs, outputs)) is not None:
+            return [
+                self.add(replace(tensor, data=data))
+                for tensor, data in zip(outputs, values, strict=True)
+            ]
+        # These carry only a scale.
+        intermediates = [
+            replace(graph.tensors[i], shape=(), data=None, is_state=False) for i in op.intermediates
+        ]
+        for tensor in intermediates:
+            check_tensor(tensor)
+        return self.emit(
+            replace(op, intermediates=tuple(map(self.add, intermediates))) if intermediates else op,
+            inputs,
+            outputs,
+        )
+
+    def _infer(
+        self, op: Operator, inputs: Sequence[int], declared: Sequence[Tensor]
+    ) -> list[Tensor]:
+        operands = [None if value == NO_TENSOR else self.tensors[value] for value in inputs]
+        for tensor in (*filter(None, operands), *declared):
+            if not tensor.type.has_dtype:
+                check_tensor(tensor)
+        node = Node(operands, declared, op.attributes)
+        if spec := OPERATORS.get(op.label):
+            for position in spec.states:
+                require(
+                    node.input(position).is_state, f"input {position} must be a variable tensor"
+                )
+            states = [inputs[position] for position in spec.states]
+            require(
+                all(inputs.count(state) == 1 for state in states), "it uses a variable tensor twice"
+            )
+            shapes = spec.rule(node)
+        else:
+            shapes = self.trace.hooks.custom_shapes(op, node)
+        require(
+            len(shapes) == len(declared), f"it has {len(declared)} outputs, and needs {len(shapes)}"
+        )
+        outputs = [
+            replace(tensor, shape=shape) for tensor, shape in zip(declared, shapes, strict=True)
+        ]
+        for tensor in outputs:
+            check_tensor(tensor)
+        return outputs
+
+    def _fold(
+        self, op: Operator, inputs: Sequence[int], outputs: Sequence[Tensor]
+    ) -> Sequence[Array] | None:
+        spec = OPERATORS.get(op.label)
+        operands = [self.tensors[value] for value in inputs if value != NO_TENSOR]
+        if (
+            spec is None
+            or op.intermediates
+            or not (spec.shape_only or all(t.is_constant for t in operands))
+        ):
+            return None
+        given, made = (sum(tensor.nbytes for tensor in side) for side in (operands, outputs))
+        if made > max(_FOLD_ALLOWANCE, _FOLD_GROWTH * given):
+            return None
+        if spec.shape_only:
+            operands = [replace(tensor, data=None, is_state=False) for tensor in operands]
+        key = None
+        if spec.shape_only or given <= _MOST_REMEMBERED_BYTES:
+            places = tuple(value == NO_TENSOR for value in inputs)
+            key = (
+                op.label,
+                tuple(op.attributes.items()),
+                places,
+                *map(_fingerprint, (*operands, *outputs)),
+            )
+        if key is None or key not in self.trace.remembered:
+            numbers = iter(range(len(operands)))
+            alone = replace(
+                op,
+                inputs=tuple(
+                    NO_TENSOR if value == NO_TENSOR else next(numbers) for value in inputs
+                ),
+                outputs=tuple(range(len(operands), len(operands) + len(outputs))),
+            )
+            unknown = tuple(index for index, tensor in enumerate(operands) if tensor.data is None)
+            self.trace.remembered[key] = self.trace.hooks.evaluate(
+                Graph((*operands, *outputs), (alone,), unknown, alone.outputs)
+            )
+        return self.trace.remembered[key]
+
+
+def _fingerprint(tensor: Tensor) -> Hashable:
+    scaling = tensor.quantization
+    parts = (
+        (tensor.data,) if scaling is None else (tensor.data, scaling.scales, scaling.zero_points)
+    )
+    return (
+        tensor.type,
+        tensor.shape,
+        scaling and scaling.axis,
+        *(None if part is None else part.tobytes() for part in parts),
+    )

@@ -1,0 +1,1 @@
+reference_sources += files('copies.c', 'flow.c', 'registered.c')
