@@ -2,23 +2,31 @@
 
 import math
 
-from splice.graph.ir import ElementType, Shape
-from splice.graph.operators.spec import Attribute, Node, OperatorSpec, require, resolve_axis
+from splice.graph.ir import Shape
+from splice.graph.operators.layout.operands import MOVABLE_TYPES, listed
+from splice.graph.operators.spec import (
+    INDEX_TYPES,
+    Attribute,
+    Node,
+    OperatorSpec,
+    require,
+    resolve_axis,
+    types,
+)
+
+_TYPES = MOVABLE_TYPES | types("int4", "int2")
 
 
 def _wanted_shape(node: Node) -> list[int]:
     given = node.optional(1)
-    if (
-        given is not None
-        and len(given.shape) == 1
-        and given.type in (ElementType.INT32, ElementType.INT64)
-    ):
-        return node.ints(1)
+    if given is not None and len(given.shape) == 1 and given.type in INDEX_TYPES:
+        return listed(node, 1)
     stored = list(node.attribute_list("new_shape"))
     return [] if stored == [0] else stored  # Old converters spell a scalar's shape [0].
 
 
 def reshape(node: Node) -> list[Shape]:
+    node.one_type(_TYPES)
     wanted, size = _wanted_shape(node), node.input(0).size
     complaint = f"{node.shape(0)} cannot be reshaped to {tuple(wanted[:16])}"
     require(len(wanted) <= 16 and wanted.count(-1) <= 1 and min(wanted, default=0) >= -1, complaint)
@@ -33,6 +41,7 @@ def reshape(node: Node) -> list[Shape]:
 
 
 def squeeze(node: Node) -> list[Shape]:
+    node.one_type(_TYPES)
     shape = node.shape(0)
     axes = {resolve_axis(axis, len(shape)) for axis in node.attribute_list("squeeze_dims")}
     require(all(shape[axis] == 1 for axis in axes), f"axes {sorted(axes)} of {shape} are not all 1")
@@ -40,9 +49,9 @@ def squeeze(node: Node) -> list[Shape]:
 
 
 def expand_dims(node: Node) -> list[Shape]:
-    shape, axes = node.shape(0), node.ints(1)
-    require(len(axes) == 1, "it needs exactly one axis")
-    axis = resolve_axis(axes[0], len(shape) + 1)
+    node.one_type(_TYPES)
+    shape = node.shape(0)
+    axis = resolve_axis(listed(node, 1, 1)[0], len(shape) + 1)
     return [(*shape[:axis], 1, *shape[axis:])]
 
 

@@ -1,0 +1,62 @@
+"""What the layout rules share in checking and reading their operands."""
+
+from collections.abc import Iterable
+
+from splice.graph.ir import ElementType, Shape
+from splice.graph.operators.spec import ANY_TYPE, Node, require, resolve_axis, types
+
+MOVABLE_TYPES = ANY_TYPE | types("bfloat16")
+SIGNED_TYPES = types("int8", "int16", "int32", "int64")
+NUMBER_TYPES = SIGNED_TYPES | types("float32", "uint8")
+
+MOST_LISTED = 32  # Axes or lengths in one list. It bounds the work that a damaged model can cause.
+
+
+def moves(node: Node, *inputs: int) -> ElementType:
+    """Checks that elements can be copied from these inputs, by default the first, to the
+    outputs.
+    """
+    return node.one_type(MOVABLE_TYPES, inputs or (0,), range(len(node.outputs)))
+
+
+def indices(node: Node, index: int, rank: int | None = None) -> Shape:
+    """The shape of an input that holds integers."""
+    node.one_type(SIGNED_TYPES, [index], ())
+    return node.shape(index, rank)
+
+
+def require_count(node: Node, index: int, count: int) -> None:
+    tensor = node.input(index)
+    require(tensor.size == count, f"'{tensor.name}' has {tensor.size} elements, and needs {count}")
+
+
+def listed(node: Node, index: int, count: int | None = None) -> list[int]:
+    """A short list of integers that a shape depends on."""
+    indices(node, index)
+    tensor = node.input(index)
+    if count is None:
+        require(tensor.size <= MOST_LISTED, f"'{tensor.name}' lists {tensor.size} axes or lengths")
+    else:
+        require_count(node, index, count)
+    return [int(value) for value in node.value(index).flat] if tensor.size else []
+
+
+def lengths(node: Node, index: int, count: int | None = None) -> Shape:
+    """As `listed`, for integers that cannot be negative."""
+    values = tuple(listed(node, index, count))
+    require(
+        min(values, default=0) >= 0,
+        f"'{node.input(index).name}' is {values}, and none of those may be negative",
+    )
+    return values
+
+
+def distinct_axes(axes: Iterable[int], rank: int) -> list[int]:
+    resolved = [resolve_axis(axis, rank) for axis in axes]
+    require(len(set(resolved)) == len(resolved), f"the axes {resolved} name one twice")
+    return resolved
+
+
+def spliced(shape: Shape, axis: int, *inserted: int) -> Shape:
+    """`shape` with any number of lengths in place of the one at `axis`."""
+    return (*shape[:axis], *inserted, *shape[axis + 1 :])

@@ -1,0 +1,264 @@
+"""Cases for the operators that join, cut, reorder and repeat tensors."""
+
+import numpy as np
+
+from tests.operators.layout.drawing import (
+    COMMON,
+    NUMBERS,
+    alike,
+    beyond_micro,
+    code,
+    covers,
+    either,
+    index_type,
+    like,
+    rarely,
+    shape_maybe_empty,
+    some_axis,
+    spelled,
+)
+
+
+def _with(shape, axis, length):
+    return (*shape[:axis], length, *shape[axis + 1 :])
+
+
+@covers("int32 int64")
+def shape(case, dtype):
+    source = case.operand(shape_maybe_empty(case, (1, 6)), case.choice("float32", "int8", "bool"))
+    return case.operator("SHAPE", [source], dtype, out_type=code(dtype))
+
+
+@covers("int32")
+def rank(case, dtype):
+    return case.operator("RANK", [case.operand(shape_maybe_empty(case, (0, 6)), "float32")], dtype)
+
+
+@covers("int32 int64", micro="int32")
+def broadcast_args(case, dtype):
+    whole = case.shape((1, 6))
+    shapes = [[case.choice(1, n) for n in whole[case.integer(0, len(whole) - 1) :]] for _ in "ab"]
+    return case.operator("BROADCAST_ARGS", [either(case, np.array(s, dtype)) for s in shapes])
+
+
+@covers(COMMON, micro="int8 int32")
+def reshape(case, dtype):
+    wanted = list(shape_maybe_empty(case, (0, 5)))
+    source = case.operand((*wanted[::-1], 1), dtype)
+    if wanted and 0 not in wanted and case.flag():
+        wanted[case.integer(0, len(wanted) - 1)] = -1
+    if wanted == [0] or (wanted and case.flag()):  # As an attribute, [0] means a scalar.
+        return case.operator("RESHAPE", [source, case.ints(wanted)])
+    return case.operator("RESHAPE", [source], new_shape=tuple(wanted))
+
+
+@covers(COMMON, micro="int8 int32")
+def squeeze(case, dtype):
+    given = tuple(case.choice(1, n) for n in shape_maybe_empty(case, (1, 5)))
+    axes = [spelled(case, i, len(given)) for i, n in enumerate(given) if n == 1 and case.flag()]
+    return case.operator("SQUEEZE", [case.operand(given, dtype)], squeeze_dims=tuple(axes))
+
+
+@covers(COMMON, micro="int8 int16")
+def expand_dims(case, dtype):
+    given = shape_maybe_empty(case, (0, 4))
+    axis = some_axis(case, len(given) + 1)[1]
+    operands = [case.operand(given, dtype), case.ints(case.choice(axis, [axis]), index_type(case))]
+    return case.operator("EXPAND_DIMS", operands)
+
+
+@covers(f"{COMMON} uint32", micro="int8 int16 int32 int64 bool")
+def concatenation(case, dtype):
+    base = case.shape((1, 5))
+    axis, given = some_axis(case, len(base))
+    sizes = [case.integer(0, 4) for _ in range(case.integer(1, 4))]
+    beyond_micro(case, 0 in sizes)
+    pieces = alike(case, [_with(base, axis, size) for size in sizes], dtype)
+    return case.operator("CONCATENATION", pieces, axis=given)
+
+
+@covers("uint8")
+def concatenation_rescaled(case, dtype):
+    base = case.shape()
+    axis, given = some_axis(case, len(base))
+    pieces = [case.operand(_with(base, axis, case.integer(1, 9)), dtype) for _ in range(3)]
+    quantization = case.quantization(dtype) if case.flag() else None
+    return case.operator("CONCATENATION", pieces, None, quantization, axis=given)
+
+
+@covers(f"{NUMBERS} uint32", micro="int8 int16 int32 int64")
+def pack(case, dtype):
+    base, count = shape_maybe_empty(case, (0, 4)), case.integer(1, 4)
+    axis = some_axis(case, len(base) + 1)[1]
+    return case.operator("PACK", alike(case, [base] * count, dtype), axis=axis, values_count=count)
+
+
+@covers("float32 int8 uint8 int16 int32 bool", micro="int8 int16 int32")
+def unpack(case, dtype):
+    whole = case.shape((1, 5))
+    axis, given = some_axis(case, len(whole))
+    source, count = case.operand(whole, dtype), whole[axis]
+    return case.operator_with("UNPACK", [source], like(case, source, count), axis=given, num=count)
+
+
+@covers(NUMBERS, micro="int8 int16 int32")
+def split(case, dtype):
+    base, count = shape_maybe_empty(case), case.integer(1, 4)
+    axis, given = some_axis(case, len(base))
+    source = case.operand(_with(base, axis, base[axis] * count), dtype)
+    operands = [case.ints(given), source]
+    return case.operator_with("SPLIT", operands, like(case, source, count), num_splits=count)
+
+
+@covers(NUMBERS, micro="int8 int16 int32")
+def split_v(case, dtype):
+    base, count = case.shape(), case.integer(2, 4)
+    axis, given = some_axis(case, len(base))
+    sizes = [case.integer(0, 4) for _ in range(count)]
+    beyond_micro(case, 0 in sizes)
+    source = case.operand(_with(base, axis, sum(sizes)), dtype)
+    if case.flag():
+        sizes[case.integer(0, count - 1)] = -1
+    operands = [source, case.ints(sizes, index_type(case)), case.ints(given)]
+    return case.operator_with("SPLIT_V", operands, like(case, source, count), num_splits=count)
+
+
+@covers(f"{COMMON} uint32", micro="int8 int16 int32 bool")
+def slice_(case, dtype):
+    whole, kind = case.shape((1, 5), longest=6), index_type(case)
+    least = 0 if rarely(case) else 1
+    sizes = [case.integer(least, n) for n in whole]
+    begins = np.array(
+        [case.integer(0, n - size) for n, size in zip(whole, sizes, strict=True)], kind
+    )
+    beyond_micro(case, 0 in sizes)
+    if case.flag():
+        corner = case.feed(begins)
+    else:
+        corner, sizes = case.constant(begins), [case.choice(size, -1) for size in sizes]
+    return case.operator("SLICE", [case.operand(whole, dtype), corner, case.ints(sizes, kind)])
+
+
+@covers("float32 int8 int16 int32 int64 bool", micro="int8 int16 int32")
+def dynamic_update_slice(case, dtype):
+    whole = case.shape()
+    operands = alike(case, [whole, tuple(case.integer(1, n) for n in whole)], dtype)
+    corner = either(case, case.array((len(whole),), index_type(case), -2, 6))
+    return case.operator("DYNAMIC_UPDATE_SLICE", [*operands, corner])
+
+
+def _mask(flags):
+    return sum(bool(flag) << bit for bit, flag in enumerate(flags))
+
+
+def _slice_entry(case, length):
+    """The begin, end and stride for one axis, whether either bound is open, and whether it goes."""
+    if rarely(case):
+        index = case.integer(-length, length - 1)
+        return index, index + 1, 1, 0, 0, 1
+    step = case.choice(1, 1, 2, 3, -1, -2)
+    low = case.integer(-1, length - 1)
+    high = low + case.integer(1, length + 1)
+    bounds = [case.choice(n, n, n - length) for n in (low, high)][:: np.sign(step)]
+    return *bounds, step, case.flag(), case.flag(), 0
+
+
+@covers(f"{COMMON} uint32", micro="int8 int16 int32 bool")
+def strided_slice(case, dtype):
+    whole = case.shape((1, 4), longest=7)
+    named = case.integer(1, len(whole)) if rarely(case) else len(whole)
+    gap = case.integer(0, named) if rarely(case) else None
+    lengths = whole[:named] if gap is None else whole[:gap] + whole[len(whole) - named + gap :]
+    entries = [_slice_entry(case, length) for length in lengths]
+    ellipsis, new_axis = (0, 0, 1, 0, 0, 0), (0, 1, 1, 0, 0, 0)
+    if gap is not None and named < len(whole):  # LiteRT misreads an ellipsis that spans no axis.
+        entries.insert(gap, ellipsis)
+    if rarely(case):
+        entries.insert(case.integer(0, len(entries)), new_axis)
+    begins, ends, steps, open_begins, open_ends, shrunk = zip(*entries, strict=True)
+    result = case.operator(
+        "STRIDED_SLICE",
+        [case.operand(whole, dtype), *map(case.ints, (begins, ends, steps))],
+        begin_mask=_mask(open_begins),
+        end_mask=_mask(open_ends),
+        shrink_axis_mask=_mask(shrunk),
+        ellipsis_mask=_mask(entry is ellipsis for entry in entries),
+        new_axis_mask=_mask(entry is new_axis for entry in entries),
+    )
+    beyond_micro(case, not named == len(entries) == len(whole) or not case.tensors[result].size)
+    return result
+
+
+@covers("float32 int8")
+def strided_slice_by_offset(case, dtype):
+    whole = case.shape((1, 4), longest=7)
+    begins = np.int32([case.integer(0, n - 1) for n in whole])
+    spans = [case.integer(1, n - int(begin)) for n, begin in zip(whole, begins, strict=True)]
+    steps = [case.integer(1, 3) for _ in whole]
+    operands = [case.operand(whole, dtype), either(case, begins), *map(case.ints, (spans, steps))]
+    return case.operator("STRIDED_SLICE", operands, offset=1)
+
+
+@covers("float32 int32")
+def strided_slice_of_a_row(case, dtype):
+    """`x[i, :]`, where the index is known only at run time."""
+    whole = case.shape((2, 4))
+    begins = np.int32([case.integer(-whole[0], whole[0] - 1), 0])
+    bounds = [case.feed(begins), case.feed(begins + 1), case.ints([1, case.choice(1, 2, -1)])]
+    masks = {"begin_mask": 2, "end_mask": 2, "shrink_axis_mask": 1}
+    return case.operator("STRIDED_SLICE", [case.operand(whole, dtype), *bounds], **masks)
+
+
+@covers(COMMON, micro="int8 int16")
+def transpose(case, dtype):
+    given = shape_maybe_empty(case, (1, 6))
+    order = case.numbers.permutation(len(given))
+    if rarely(case):
+        order[0] -= len(given)
+    beyond_micro(case, len(given) > 5 or order[0] < 0)
+    return case.operator("TRANSPOSE", [case.operand(given, dtype), case.ints(order)])
+
+
+@covers(COMMON, micro="int8 int16 int32")
+def reverse(case, dtype):
+    given = case.shape((1, 5))
+    first = case.integer(0, len(given) - 1)  # The oracles take only neighbouring axes.
+    axes = [spelled(case, i, len(given)) for i in range(first, case.integer(first + 1, len(given)))]
+    return case.operator("REVERSE_V2", [case.operand(given, dtype), either(case, np.int32(axes))])
+
+
+@covers("float32 uint8 int16 int32 int64")
+def reverse_sequence(case, dtype):
+    given = case.shape((2, 5))
+    batch, sequence = map(int, case.numbers.permutation(len(given))[:2])
+    counts = case.array((given[batch],), index_type(case), 0, given[sequence])
+    operands = [case.operand(given, dtype), either(case, counts)]
+    return case.operator("REVERSE_SEQUENCE", operands, seq_dim=sequence, batch_dim=batch)
+
+
+@covers("float32 float16 int8 int16 int32 int64 bool", micro="int8 int32")
+def fill(case, dtype):
+    dims = case.ints(shape_maybe_empty(case, (1, 5)), index_type(case))
+    value = either(case, case.array((), dtype), case.quantization(dtype))
+    return case.operator_with("FILL", [dims, value], like(case, value))
+
+
+@covers("float32 int32 int64", micro="int8 int32 int64")
+def zeros_like(case, dtype):
+    return case.operator("ZEROS_LIKE", [case.operand(case.shape((0, 4)), dtype)])
+
+
+@covers("float32 int8 uint8 int32 int64 bool")
+def tile(case, dtype):
+    given = shape_maybe_empty(case)
+    times = case.ints([case.integer(0 if rarely(case) else 1, 3) for _ in given], index_type(case))
+    return case.operator("TILE", [case.operand(given, dtype), times])
+
+
+@covers(COMMON, micro="int8 int16 int32")
+def broadcast_to(case, dtype):
+    wanted = case.shape((1, 8), longest=3)
+    given = tuple(case.choice(1, n) for n in wanted[case.integer(0, len(wanted)) :])
+    beyond_micro(case, len(wanted) > 5)
+    operands = [case.operand(given, dtype), case.ints(wanted, index_type(case))]
+    return case.operator("BROADCAST_TO", operands, version=2)
