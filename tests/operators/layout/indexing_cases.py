@@ -1,10 +1,14 @@
 """Cases for the operators that pick or place elements by their indices."""
 
+import math
+
 import numpy as np
 
 from splice.graph.ir import Quantization
 from tests.operators.layout.drawing import (
     COMMON,
+    NUMBERS,
+    alike,
     covers,
     either,
     index_type,
@@ -55,3 +59,88 @@ def embedding_lookup_hybrid(case, dtype):
     scales = [case.scale(0.01, 1) for _ in range(case.choice(1, shape[0]))]
     table = case.constant(case.array(shape, dtype), Quantization.of(scales))
     return case.operator("EMBEDDING_LOOKUP", [_picks(case, shape[0]), table], "float32")
+
+
+@covers("float32 int8 uint8 int32 int64 bool")
+def scatter_nd(case, dtype):
+    shape, rows = case.shape(), case.shape((1, 2))
+    depth = case.integer(1, len(shape))
+    case.depth, case.magnitude = math.prod(rows), 4 * math.prod(rows)
+    indices = either(case, _coordinates(case, rows, shape[:depth], "int32"))
+    updates = case.feed(case.array((*rows, *shape[depth:]), dtype))
+    return case.operator("SCATTER_ND", [indices, updates, case.ints(shape)], dtype)
+
+
+@covers("float32 int8 uint8 int32 int64")
+def sparse_to_dense(case, dtype):
+    shape, count, kind = case.shape(), case.integer(1, 6), index_type(case)
+    indices = _coordinates(case, (count,), shape, kind)
+    if len(shape) == 1 and case.flag():
+        indices = indices.reshape(() if count == 1 else count)
+    values = case.feed(case.array(case.choice((), (count,)), dtype))
+    default = either(case, case.array((), dtype))
+    operands = [either(case, indices), case.ints(shape, kind), values, default]
+    return case.operator("SPARSE_TO_DENSE", operands, dtype, validate_indices=case.flag())
+
+
+@covers("float32 int8 uint8 int32 int64 bool")
+def one_hot(case, dtype):
+    shape, depth = case.shape((0, 3)), case.integer(1, 6)
+    indices = case.feed(case.array(shape, index_type(case), -1, depth))
+    values = [either(case, case.array((), dtype)) for _ in ("on", "off")]
+    operands = [indices, case.ints(depth), *values]
+    return case.operator("ONE_HOT", operands, dtype, axis=case.integer(-1, len(shape)))
+
+
+@covers("float32 int32")
+def segment_sum(case, dtype):
+    shape = (case.integer(1, 9), *case.shape((0, 2)))
+    case.depth, case.magnitude = shape[0], 4 * shape[0]
+    ids = np.cumsum([0, *(case.flag() for _ in range(shape[0] - 1))])
+    return case.operator("SEGMENT_SUM", [case.operand(shape, dtype), case.ints(ids)])
+
+
+def _unsorted_segments(case, kind, dtype):
+    shape, count = case.shape((1, 3), 4), case.integer(1, 5)
+    ids = case.array(shape[: case.integer(1, len(shape))], "int32", -1, count - 1)
+    operands = [
+        case.operand(shape, dtype),
+        either(case, ids),
+        case.ints(case.choice(count, [count])),
+    ]
+    # Both add in float32 and in order, so even floats agree. An empty segment may hold FLT_MAX,
+    # which must not widen the bound.
+    case.magnitude = 0
+    return case.operator(kind, operands)
+
+
+@covers("float32 int32")
+def unsorted_segment_sum(case, dtype):
+    return _unsorted_segments(case, "UNSORTED_SEGMENT_SUM", dtype)
+
+
+@covers("float32 int32")
+def unsorted_segment_prod(case, dtype):
+    return _unsorted_segments(case, "UNSORTED_SEGMENT_PROD", dtype)
+
+
+@covers("float32 int32")
+def unsorted_segment_max(case, dtype):
+    return _unsorted_segments(case, "UNSORTED_SEGMENT_MAX", dtype)
+
+
+@covers("float32 int32")
+def unsorted_segment_min(case, dtype):
+    return _unsorted_segments(case, "UNSORTED_SEGMENT_MIN", dtype)
+
+
+@covers(NUMBERS)
+def matrix_diag(case, dtype):
+    return case.operator("MATRIX_DIAG", [case.operand(case.shape(), dtype)])
+
+
+@covers(NUMBERS)
+def matrix_set_diag(case, dtype):
+    shape = case.shape((2, 4))
+    operands = alike(case, [shape, (*shape[:-2], min(shape[-2:]))], dtype)
+    return case.operator("MATRIX_SET_DIAG", operands)

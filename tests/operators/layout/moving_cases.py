@@ -262,3 +262,11 @@ def broadcast_to(case, dtype):
     beyond_micro(case, len(wanted) > 5)
     operands = [case.operand(given, dtype), case.ints(wanted, index_type(case))]
     return case.operator("BROADCAST_TO", operands, version=2)
+
+
+@covers("float32 int8 uint8 int16 uint16 int32 uint32")
+def bitcast(case, dtype):
+    target = np.dtype(case.choice("uint8", "int16", "uint32", "int32"))
+    joined = target.itemsize // np.dtype(dtype).itemsize
+    value = case.array((*case.shape((1, 3)), *([joined] if joined > 1 else [])), dtype)
+    return case.operator("BITCAST", [case.feed(value)], target)

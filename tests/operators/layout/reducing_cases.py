@@ -2,7 +2,20 @@
 
 import math
 
-from tests.operators.layout.drawing import NUMBERS, covers, shape_maybe_empty, spelled
+import numpy as np
+
+from splice.graph.ir import ElementType
+from tests.operators.layout.drawing import (
+    NUMBERS,
+    code,
+    covers,
+    either,
+    index_type,
+    like,
+    shape_maybe_empty,
+    some_axis,
+    spelled,
+)
 
 
 def _axes(case, shape):
@@ -62,3 +75,65 @@ def reduce_any(case, dtype):
 @covers("bool", micro="bool")
 def reduce_all(case, dtype):
     return _reduce(case, "REDUCE_ALL", dtype)
+
+
+def _with_ties(case, shape, dtype):
+    most = case.choice(None, 3)
+    value = case.array(shape, dtype, most and 0, most)
+    rounded = value.round() if most and dtype == "float32" else value
+    return case.feed(rounded, case.quantization(dtype))
+
+
+def _arg(case, kind, dtype):
+    shape, positions = case.shape(longest=9), index_type(case)
+    axis = some_axis(case, len(shape))[1]
+    operands = [
+        _with_ties(case, shape, dtype),
+        case.ints(case.choice(axis, [axis]), index_type(case)),
+    ]
+    return case.operator(kind, operands, positions, output_type=code(positions))
+
+
+@covers("float32 int8 uint8 int32 bool", micro="int8")
+def arg_max(case, dtype):
+    return _arg(case, "ARG_MAX", dtype)
+
+
+@covers("float32 int8 uint8 int32 bool", micro="int8")
+def arg_min(case, dtype):
+    return _arg(case, "ARG_MIN", dtype)
+
+
+@covers(NUMBERS)
+def top_k(case, dtype):
+    shape = (*case.shape((0, 2)), case.integer(1, 40))
+    source = _with_ties(case, shape, dtype)
+    k = case.ints(case.integer(1, shape[-1]), case.choice("int32", "int16"))
+    positions = case.choice(ElementType.INT32, ElementType.INT16), None
+    return case.operator_with("TOPK_V2", [source, k], [*like(case, source), positions])
+
+
+@covers("float32 int8 uint8 int32 int64 bool")
+def where(case, dtype):
+    condition = case.array(case.shape(), "int8", 0, 1)
+    condition.flat[-1] = 1
+    return case.operator("WHERE", [case.constant(condition.astype(dtype))], "int64")
+
+
+@covers("float32 int32 int64", micro="int8")
+def cumsum(case, dtype):
+    shape = case.shape(longest=8)
+    axis, given = some_axis(case, len(shape))
+    case.depth, case.magnitude = shape[axis], 4 * shape[axis]
+    operands = [case.operand(shape, dtype), either(case, np.array(given, np.int32))]
+    quantization = case.quantization(dtype, 0.1, 1)
+    attributes = {"exclusive": case.flag(), "reverse": case.flag()}
+    return case.operator("CUMSUM", operands, None, quantization, **attributes)
+
+
+@covers("float32 int32 int64")
+def range_(case, dtype):
+    unit = case.choice(1, 0.1, 0.37) if dtype == "float32" else 1
+    start, sign = case.integer(-50, 50), case.choice(1, -1)
+    bounds = start, start + sign * case.integer(1, 60), sign * case.integer(1, 7)
+    return case.operator("RANGE", [case.constant(np.array(n * unit, dtype)) for n in bounds])

@@ -1,9 +1,16 @@
 """What the layout rules share in checking and reading their operands."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
-from splice.graph.ir import ElementType, Shape
-from splice.graph.operators.spec import ANY_TYPE, Node, require, resolve_axis, types
+from splice.graph.ir import ElementType, Shape, Tensor
+from splice.graph.operators.spec import (
+    ANY_TYPE,
+    QUANTIZED_TYPES,
+    Node,
+    require,
+    resolve_axis,
+    types,
+)
 
 MOVABLE_TYPES = ANY_TYPE | types("bfloat16")
 SIGNED_TYPES = types("int8", "int16", "int32", "int64")
@@ -17,6 +24,27 @@ def moves(node: Node, *inputs: int) -> ElementType:
     outputs.
     """
     return node.one_type(MOVABLE_TYPES, inputs or (0,), range(len(node.outputs)))
+
+
+def scaling(tensor: Tensor) -> tuple[float, int] | None:
+    """The scale and zero point, if the tensor's values stand for real numbers."""
+    given = tensor.quantization
+    if given is None or tensor.type not in QUANTIZED_TYPES:
+        return None
+    require(
+        given.scales.size == 1 and given.scales[0] > 0,
+        f"'{tensor.name}' must have one positive scale",
+    )
+    return float(given.scales[0]), int(given.zero_points[0])
+
+
+def computes(node: Node, allowed: Collection[ElementType]) -> None:
+    """Checks the first input and the output of an operator that may rescale."""
+    node.one_type(allowed)
+    require(
+        (scaling(node.input(0)) is None) == (scaling(node.outputs[0]) is None),
+        "only one of its input and output is quantised",
+    )
 
 
 def indices(node: Node, index: int, rank: int | None = None) -> Shape:
@@ -49,6 +77,12 @@ def lengths(node: Node, index: int, count: int | None = None) -> Shape:
         f"'{node.input(index).name}' is {values}, and none of those may be negative",
     )
     return values
+
+
+def margins(node: Node, index: int, axes: int) -> list[tuple[int, int]]:
+    """The lengths to add or remove before and after each axis."""
+    values = lengths(node, index, 2 * axes)
+    return list(zip(values[::2], values[1::2], strict=True))
 
 
 def distinct_axes(axes: Iterable[int], rank: int) -> list[int]:

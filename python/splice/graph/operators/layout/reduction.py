@@ -2,11 +2,10 @@
 
 from collections.abc import Callable
 
-from splice.graph.ir import Shape, Tensor
-from splice.graph.operators.layout.operands import NUMBER_TYPES, listed
+from splice.graph.ir import Shape
+from splice.graph.operators.layout.operands import NUMBER_TYPES, computes, listed, scaling
 from splice.graph.operators.spec import (
     INDEX_TYPES,
-    QUANTIZED_TYPES,
     Attribute,
     Node,
     OperatorSpec,
@@ -25,35 +24,15 @@ def _reduced(node: Node) -> list[Shape]:
     return [tuple(length for axis, length in enumerate(shape) if axis not in axes)]
 
 
-def _scaling(tensor: Tensor) -> tuple[float, int] | None:
-    """The scale and zero point, if the tensor's values stand for real numbers."""
-    given = tensor.quantization
-    if given is None or tensor.type not in QUANTIZED_TYPES:
-        return None
-    require(
-        given.scales.size == 1 and given.scales[0] > 0,
-        f"'{tensor.name}' must have one positive scale",
-    )
-    return float(given.scales[0]), int(given.zero_points[0])
-
-
-def _check_arithmetic(node: Node) -> None:
-    node.one_type(NUMBER_TYPES)
-    require(
-        (_scaling(node.input(0)) is None) == (_scaling(node.outputs[0]) is None),
-        "only one of its input and output is quantised",
-    )
-
-
 def arithmetic(node: Node) -> list[Shape]:
-    _check_arithmetic(node)
+    computes(node, NUMBER_TYPES)
     return _reduced(node)
 
 
 def extreme(node: Node) -> list[Shape]:
     node.one_type(NUMBER_TYPES | types("bool"))
     require(
-        _scaling(node.input(0)) == _scaling(node.outputs[0]),
+        scaling(node.input(0)) == scaling(node.outputs[0]),
         "its input and output must have one scale and zero point",
     )
     return _reduced(node)

@@ -5,6 +5,7 @@ import math
 from splice.graph.ir import Shape
 from splice.graph.operators.layout.operands import MOVABLE_TYPES, listed
 from splice.graph.operators.spec import (
+    ANY_TYPE,
     INDEX_TYPES,
     Attribute,
     Node,
@@ -55,6 +56,19 @@ def expand_dims(node: Node) -> list[Shape]:
     return [(*shape[:axis], 1, *shape[axis:])]
 
 
+def bitcast(node: Node) -> list[Shape]:
+    """An element that is cut up gains a last axis, and elements that are joined lose theirs."""
+    source, target = node.one_type(ANY_TYPE, outputs=()), node.one_type(ANY_TYPE, ())
+    shape, given, wanted = node.shape(0), source.dtype.itemsize, target.dtype.itemsize
+    if given >= wanted:
+        return [(*shape, given // wanted) if given > wanted else shape]
+    require(
+        shape[-1:] == (wanted // given,),
+        f"each {target} takes {wanted // given} of {source}, and the input has shape {shape}",
+    )
+    return [shape[:-1]]
+
+
 OPERATORS = (
     OperatorSpec(
         "RESHAPE",
@@ -71,4 +85,5 @@ OPERATORS = (
         (Attribute("squeeze_dims", (), for_vendors=False),),
     ),
     OperatorSpec("EXPAND_DIMS", expand_dims, (2, 2)),
+    OperatorSpec("BITCAST", bitcast),
 )
