@@ -72,3 +72,7 @@ def like(case, tensor, count=1):
 
 def code(dtype):
     return int(ElementType.of(np.dtype(dtype)))
+
+
+def mask(flags):
+    return sum(bool(flag) << bit for bit, flag in enumerate(flags))

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from splice.graph.ir import Quantization
+from splice.graph.ir import ElementType, Quantization, Tensor
 from tests.operators.layout.drawing import (
     COMMON,
     NUMBERS,
@@ -59,6 +59,17 @@ def embedding_lookup_hybrid(case, dtype):
     scales = [case.scale(0.01, 1) for _ in range(case.choice(1, shape[0]))]
     table = case.constant(case.array(shape, dtype), Quantization.of(scales))
     return case.operator("EMBEDDING_LOOKUP", [_picks(case, shape[0]), table], "float32")
+
+
+@covers("int4 int2")
+def embedding_lookup_packed(case, dtype):
+    element_type = ElementType[dtype.upper()]
+    rows, size = case.shape((2, 2))
+    stored = case.array((rows * size,), "uint8")
+    shape = rows, size * (2 if dtype == "int4" else 4)
+    scales = Quantization.of([case.scale(0.01, 1) for _ in range(case.choice(1, rows))])
+    table = case.add(Tensor("table", element_type, shape, scales, stored))
+    return case.operator("EMBEDDING_LOOKUP", [_picks(case, rows), table], "float32")
 
 
 @covers("float32 int8 uint8 int32 int64 bool")

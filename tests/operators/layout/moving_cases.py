@@ -12,6 +12,7 @@ from tests.operators.layout.drawing import (
     either,
     index_type,
     like,
+    mask,
     rarely,
     shape_maybe_empty,
     some_axis,
@@ -147,10 +148,6 @@ def dynamic_update_slice(case, dtype):
     return case.operator("DYNAMIC_UPDATE_SLICE", [*operands, corner])
 
 
-def _mask(flags):
-    return sum(bool(flag) << bit for bit, flag in enumerate(flags))
-
-
 def _slice_entry(case, length):
     """The begin, end and stride for one axis, whether either bound is open, and whether it goes."""
     if rarely(case):
@@ -179,11 +176,11 @@ def strided_slice(case, dtype):
     result = case.operator(
         "STRIDED_SLICE",
         [case.operand(whole, dtype), *map(case.ints, (begins, ends, steps))],
-        begin_mask=_mask(open_begins),
-        end_mask=_mask(open_ends),
-        shrink_axis_mask=_mask(shrunk),
-        ellipsis_mask=_mask(entry is ellipsis for entry in entries),
-        new_axis_mask=_mask(entry is new_axis for entry in entries),
+        begin_mask=mask(open_begins),
+        end_mask=mask(open_ends),
+        shrink_axis_mask=mask(shrunk),
+        ellipsis_mask=mask(entry is ellipsis for entry in entries),
+        new_axis_mask=mask(entry is new_axis for entry in entries),
     )
     beyond_micro(case, not named == len(entries) == len(whole) or not case.tensors[result].size)
     return result
