@@ -10,7 +10,7 @@ from tests.support.cases import Case, run_on
 
 
 def operand(case, given):
-    """A tuple is the shape of a float input, an array is fed, and the rest are constant integers."""
+    """A tuple is the shape of a float input, an array is fed, and the rest are constants."""
     if isinstance(given, tuple):
         return case.operand(given, "float32")
     return case.feed(given) if isinstance(given, np.ndarray) else case.ints(given)

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Iterable
 
+import numpy as np
+
 from splice.graph.ir import ElementType, Shape, Tensor
 from splice.graph.operators.spec import (
     ANY_TYPE,
@@ -31,9 +33,12 @@ def scaling(tensor: Tensor) -> tuple[float, int] | None:
     given = tensor.quantization
     if given is None or tensor.type not in QUANTIZED_TYPES:
         return None
+    limits = np.iinfo(tensor.type.dtype)
     require(
-        given.scales.size == 1 and given.scales[0] > 0,
-        f"'{tensor.name}' must have one positive scale",
+        given.scales.size == 1
+        and given.scales[0] > 0
+        and limits.min <= given.zero_points[0] <= limits.max,
+        f"'{tensor.name}' must have one positive scale, and a zero point that {tensor.type} holds",
     )
     return float(given.scales[0]), int(given.zero_points[0])
 

@@ -12,6 +12,7 @@ from splice.graph.operators.layout.operands import (
     indices,
     listed,
     require_count,
+    scaling,
 )
 from splice.graph.operators.spec import Attribute, Node, OperatorSpec, require, resolve_axis, types
 
@@ -29,7 +30,7 @@ def range_(node: Node) -> list[Shape]:
     element_type = node.one_type(SIGNED_TYPES | types("float32"), (0, 1, 2))
     for index in range(3):
         require_count(node, index, 1)
-        if node.input(index).quantization is not None:
+        if scaling(node.input(index)):
             raise UnsupportedError("a quantised range is not supported")
     start, limit, step = (node.value(index).item() for index in range(3))
     complaint = f"steps of {step} do not lead from {start} to {limit}"
