@@ -14,6 +14,7 @@ enum {
     SPLICE_OP_ADD = 0,
     /* padding, stride_w, stride_h, fused_activation_function, filter_width, filter_height */
     SPLICE_OP_AVERAGE_POOL_2D = 1,
+    /* axis, fused_activation_function */
     SPLICE_OP_CONCATENATION = 2,
     /* padding, stride_w, stride_h, fused_activation_function, dilation_w_factor,
      * dilation_h_factor */
@@ -21,6 +22,7 @@ enum {
     /* padding, stride_w, stride_h, fused_activation_function, dilation_w_factor,
      * dilation_h_factor */
     SPLICE_OP_DEPTHWISE_CONV_2D = 4,
+    /* block_size */
     SPLICE_OP_DEPTH_TO_SPACE = 5,
     SPLICE_OP_DEQUANTIZE = 6,
     SPLICE_OP_EMBEDDING_LOOKUP = 7,
@@ -41,10 +43,12 @@ enum {
     SPLICE_OP_RELU_N1_TO_1 = 20,
     SPLICE_OP_RELU6 = 21,
     SPLICE_OP_RESHAPE = 22,
+    /* align_corners, half_pixel_centers */
     SPLICE_OP_RESIZE_BILINEAR = 23,
     SPLICE_OP_RNN = 24,
     /* beta (float) */
     SPLICE_OP_SOFTMAX = 25,
+    /* block_size */
     SPLICE_OP_SPACE_TO_DEPTH = 26,
     SPLICE_OP_SVDF = 27,
     SPLICE_OP_TANH = 28,
@@ -55,6 +59,7 @@ enum {
     SPLICE_OP_EMBEDDING_LOOKUP_SPARSE = 33,
     SPLICE_OP_PAD = 34,
     SPLICE_OP_UNIDIRECTIONAL_SEQUENCE_RNN = 35,
+    /* axis, batch_dims */
     SPLICE_OP_GATHER = 36,
     SPLICE_OP_BATCH_TO_SPACE_ND = 37,
     SPLICE_OP_SPACE_TO_BATCH_ND = 38,
@@ -65,6 +70,7 @@ enum {
     SPLICE_OP_DIV = 42,
     SPLICE_OP_SQUEEZE = 43,
     SPLICE_OP_UNIDIRECTIONAL_SEQUENCE_LSTM = 44,
+    /* begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask, offset */
     SPLICE_OP_STRIDED_SLICE = 45,
     SPLICE_OP_BIDIRECTIONAL_SEQUENCE_RNN = 46,
     SPLICE_OP_EXP = 47,
@@ -94,6 +100,7 @@ enum {
     SPLICE_OP_EQUAL = 71,
     SPLICE_OP_NOT_EQUAL = 72,
     SPLICE_OP_LOG = 73,
+    /* keep_dims */
     SPLICE_OP_SUM = 74,
     SPLICE_OP_SQRT = 75,
     SPLICE_OP_RSQRT = 76,
@@ -101,25 +108,34 @@ enum {
     SPLICE_OP_POW = 78,
     SPLICE_OP_ARG_MIN = 79,
     SPLICE_OP_FAKE_QUANT = 80,
+    /* keep_dims */
     SPLICE_OP_REDUCE_PROD = 81,
+    /* keep_dims */
     SPLICE_OP_REDUCE_MAX = 82,
+    /* axis */
     SPLICE_OP_PACK = 83,
     SPLICE_OP_LOGICAL_OR = 84,
+    /* axis */
     SPLICE_OP_ONE_HOT = 85,
     SPLICE_OP_LOGICAL_AND = 86,
     SPLICE_OP_LOGICAL_NOT = 87,
+    /* axis */
     SPLICE_OP_UNPACK = 88,
+    /* keep_dims */
     SPLICE_OP_REDUCE_MIN = 89,
     SPLICE_OP_FLOOR_DIV = 90,
+    /* keep_dims */
     SPLICE_OP_REDUCE_ANY = 91,
     SPLICE_OP_SQUARE = 92,
     SPLICE_OP_ZEROS_LIKE = 93,
     SPLICE_OP_FILL = 94,
     SPLICE_OP_FLOOR_MOD = 95,
     SPLICE_OP_RANGE = 96,
+    /* align_corners, half_pixel_centers */
     SPLICE_OP_RESIZE_NEAREST_NEIGHBOR = 97,
     SPLICE_OP_LEAKY_RELU = 98,
     SPLICE_OP_SQUARED_DIFFERENCE = 99,
+    /* mode */
     SPLICE_OP_MIRROR_PAD = 100,
     SPLICE_OP_ABS = 101,
     SPLICE_OP_SPLIT_V = 102,
@@ -132,6 +148,7 @@ enum {
     SPLICE_OP_WHERE = 109,
     SPLICE_OP_RANK = 110,
     SPLICE_OP_ELU = 111,
+    /* seq_dim, batch_dim */
     SPLICE_OP_REVERSE_SEQUENCE = 112,
     SPLICE_OP_MATRIX_DIAG = 113,
     SPLICE_OP_QUANTIZE = 114,
@@ -149,6 +166,7 @@ enum {
     SPLICE_OP_DENSIFY = 124,
     SPLICE_OP_SEGMENT_SUM = 125,
     SPLICE_OP_BATCH_MATMUL = 126,
+    /* exclusive, reverse */
     SPLICE_OP_CUMSUM = 128,
     SPLICE_OP_CALL_ONCE = 129,
     SPLICE_OP_BROADCAST_TO = 130,
@@ -161,6 +179,7 @@ enum {
     SPLICE_OP_HASHTABLE_FIND = 137,
     SPLICE_OP_HASHTABLE_IMPORT = 138,
     SPLICE_OP_HASHTABLE_SIZE = 139,
+    /* keep_dims */
     SPLICE_OP_REDUCE_ALL = 140,
     SPLICE_OP_CONV_3D_TRANSPOSE = 141,
     SPLICE_OP_VAR_HANDLE = 142,

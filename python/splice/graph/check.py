@@ -16,9 +16,9 @@ _SUBGRAPH_SUFFIX = "_subgraph_index"
 
 # Custom operators that stand for a whole model, compiled for something else.
 _COMPILED_FOR = {
-    "edgetpu-custom-op": "this model was compiled for the Edge TPU; use the .tflite that it was compiled from",
-    "ethos-u": "this model was compiled by Vela for an Ethos-U; use the .tflite that it was compiled from",
-    "DISPATCH_OP": "this model was compiled for a LiteRT dispatch library; use the .tflite that it was compiled from",
+    "edgetpu-custom-op": "for the Edge TPU",
+    "ethos-u": "by Vela for an Ethos-U",
+    "DISPATCH_OP": "for a LiteRT dispatch library",
 }
 
 
@@ -66,7 +66,10 @@ def _refuse_unknown(unknown: list[Operator]) -> None:
         return
     for op in unknown:
         if op.custom_name in _COMPILED_FOR:
-            raise UnsupportedError(_COMPILED_FOR[op.custom_name])
+            raise UnsupportedError(
+                f"this model was compiled {_COMPILED_FOR[op.custom_name]}; "
+                "use the .tflite that it was compiled from"
+            )
     groups: dict[str, Counter[str]] = {}
     for op in unknown:
         if op.custom_name.startswith("Flex"):
@@ -78,11 +81,10 @@ def _refuse_unknown(unknown: list[Operator]) -> None:
         else:
             group = "builtin operators that Splice does not implement"
         groups.setdefault(group, Counter())[op.label] += 1
-    lines = [
-        f"{group}: "
-        f"{', '.join(name if count == 1 else f'{name} (x{count})' for name, count in names.items())}"
-        for group, names in groups.items()
-    ]
+    lines = []
+    for group, counts in groups.items():
+        names = (name if count == 1 else f"{name} (x{count})" for name, count in counts.items())
+        lines.append(f"{group}: {', '.join(names)}")
     raise UnsupportedError("the model uses " + ";\nand ".join(lines))
 
 

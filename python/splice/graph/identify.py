@@ -61,7 +61,8 @@ def _guess(data: bytes) -> str:
     head = data[:512]
     if data[0] == 0x08 and data[2] in _ONNX_TAGS:
         saved_model = data[1] == 1 and data[2] == 0x12
-        return f"it looks like {'a TensorFlow SavedModel' if saved_model else 'an ONNX model'}; {_CONVERT}"
+        kind = "a TensorFlow SavedModel" if saved_model else "an ONNX model"
+        return f"it looks like {kind}; {_CONVERT}"
     if data[0] == 0x0A and b"Placeholder" in data[:4096]:
         return f"it looks like a frozen TensorFlow graph; {_CONVERT}"
     if head[8:10] == b'{"':

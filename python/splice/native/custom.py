@@ -104,14 +104,14 @@ def _view(tensor: CData, address: CData, writable: bool = False) -> NDArray[Any]
 
 def _operand(tensor: CData) -> Operand:
     scaling = tensor.quantization
-    pair = (
+    scale, zero_point = (
         (scaling.scales[0], scaling.zero_points[0])
         if scaling and scaling.count == 1
         else (None, None)
     )
     shape = tuple(tensor.dims[i] for i in range(tensor.rank))
     value = _view(tensor, tensor.data).copy() if tensor.data else None
-    return Operand(text(tensor.name), shape, _DTYPES[tensor.element_type], *pair, value)
+    return Operand(text(tensor.name), shape, _DTYPES[tensor.element_type], scale, zero_point, value)
 
 
 def python_custom_init(context: CData, options: CData, size: int, state: CData) -> None:
