@@ -1,8 +1,11 @@
 """Operators that compute on each element, or on each row."""
 
-from splice.graph.operators.math import elementwise, rows
+from splice.graph.operators.math import binary, conversion, detection, rows, unary
 
 OPERATORS = (
-    *elementwise.OPERATORS,
+    *binary.OPERATORS,
+    *conversion.OPERATORS,
+    *detection.OPERATORS,
     *rows.OPERATORS,
+    *unary.OPERATORS,
 )

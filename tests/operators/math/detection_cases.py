@@ -1,0 +1,71 @@
+"""Cases for TFLite_Detection_PostProcess."""
+
+import numpy as np
+from flatbuffers import flexbuffers
+
+from splice.graph.ir import ElementType, Quantization
+
+OPTIONS = {
+    "max_detections": 3,
+    "max_classes_per_detection": 1,
+    "num_classes": 2,
+    "nms_score_threshold": 0.1,
+    "nms_iou_threshold": 0.5,
+    "y_scale": 10.0,
+    "x_scale": 9.0,
+    "h_scale": 5.0,
+    "w_scale": 4.0,
+}
+
+
+def add_detection(case, operands, options):
+    data = options if isinstance(options, bytes) else bytes(flexbuffers.Dumps(options))
+    outputs = [(ElementType.FLOAT32, None)] * 4
+    return case.operator_with("TFLite_Detection_PostProcess", operands, outputs, custom_options=data)
+
+
+def _stored(steps, dtype, scale, zero_point=0):
+    """Values in `dtype` and their quantisation, from what they would be in uint8."""
+    if dtype == "float32":
+        return ((steps - zero_point) * scale).astype(dtype), None
+    low = np.iinfo(dtype).min
+    return (steps + low).astype(dtype), Quantization.of(scale, zero_point + low)
+
+
+def _detection(case, dtype, classes, **options):
+    boxes, columns = case.integer(1, 60), classes + case.flag()
+    if options["max_classes_per_detection"] > 1:
+        # The order of a box's classes is not defined where their scores are equal.
+        scores = np.array([[case.numbers.permutation(256)[:columns] for _ in range(boxes)]])
+    else:
+        scores = case.array((1, boxes, columns), int, 0, 15) * 17
+    encodings = case.array((1, boxes, case.choice(4, 4, 6)), int, 0, 255)
+    operands = [
+        case.feed(*_stored(encodings, dtype, 0.02, 128)),
+        case.feed(*_stored(scores, dtype, 1 / 256)),
+        case.constant(*_stored(case.array((boxes, 4), int, 40, 200), dtype, 1 / 256)),
+    ]
+    options |= {
+        "num_classes": classes,
+        "max_detections": case.integer(1, 30),
+        "nms_score_threshold": case.choice(0.0, 0.5, 238 / 256, 2.0),
+        "nms_iou_threshold": case.scale(0.1, 1),
+    }
+    return add_detection(case, operands, OPTIONS | options)
+
+
+def fast_detection(case, dtype):
+    return _detection(case, dtype, case.integer(1, 6), max_classes_per_detection=case.integer(1, 3))
+
+
+def regular_detection(case, dtype):
+    options = {"detections_per_class": case.integer(1, 8)} if case.flag() else {}
+    options |= {"use_regular_nms": True, "max_classes_per_detection": case.choice(1, 1, 2)}
+    return _detection(case, dtype, case.integer(1, 6), **options)
+
+
+CASES = [
+    (make, dtype)
+    for make in (fast_detection, regular_detection)
+    for dtype in ("float32", "uint8", "int8")
+]
