@@ -66,7 +66,9 @@ def mul(case, dtype):
 def narrowing_mul(case, dtype):
     shape, unit = case.shape(), Quantization.of(2.0**-15)
     operands = [case.feed(case.array(shape, np.int16), unit) for _ in range(2)]
-    return case.operator("MUL", operands, dtype, Quantization.of(2.0**-7, np.iinfo(dtype).min + 128))
+    return case.operator(
+        "MUL", operands, dtype, Quantization.of(2.0**-7, np.iinfo(dtype).min + 128)
+    )
 
 
 def div(case, dtype):
@@ -176,15 +178,16 @@ _CHOSEN = "float32 bool int8 uint8 int16 int32 uint32 int64"
 
 FORMS = [
     *forms(of("ADD", sum_like), "float32 float16 uint8", both="int8 int16"),
-    *forms(of("SUB", sum_like), "float32 uint8", micro="int8 int16"),
+    *forms(of("SUB", sum_like), "float32 uint8", both="int8 int16"),
     *forms(of("ADD", power_of_two_scales), micro="int16"),
     *forms(of("SUB", power_of_two_scales), micro="int16"),
+    # tflite-micro drops the fused activation of an int32 ADD.
     *forms(of("ADD", unscaled), "int16 int32 int64"),
     *forms(of("SUB", unscaled), "int32 int64"),
     *forms(of("MUL", unscaled), "int16 int32 uint32 int64"),
     *forms(of("DIV", unscaled), "int32"),
     *(form for kind in ("ADD", "SUB", "MUL") for form in forms(of(kind, plain), both="int32")),
-    *forms(mul, "float32 float16 complex64 uint8", micro="int8 int16"),
+    *forms(mul, "float32 float16 complex64 uint8", both="int8 int16"),
     *forms(narrowing_mul, "int8 uint8"),
     *forms(div, "float32 uint8 int16", both="int8"),
     *forms(of("FLOOR_DIV", floored), "float32 int8 int16 int32"),
@@ -192,7 +195,7 @@ FORMS = [
     *forms(power, "float32 int32"),
     *forms(atan2, "float32 float16 float64"),
     *forms(squared_difference, "float32", both="int8 int32", micro="int16"),
-    *forms(prelu, "float32 uint8", micro="int8 int16"),
+    *forms(prelu, "float32 uint8", both="int8", micro="int16"),
     *forms(of("MAXIMUM", one_scale), "float32 float16 uint8", both="int8 int16 int32 int64"),
     *forms(of("MINIMUM", one_scale), "float32 float16 uint8", both="int8 int16 int32 int64"),
     *forms(of("LOGICAL_AND", plain), both="bool"),
@@ -203,6 +206,7 @@ FORMS = [
     *forms(of("NOT_EQUAL", comparison), _COMPARED, both="int8 bool"),
     *forms(of("LESS", comparison), _COMPARED, both="int8"),
     *forms(of("LESS_EQUAL", comparison), _COMPARED, both="int8"),
+    # tflite-micro never sets the multipliers of an int16 GREATER, and always answers false.
     *forms(of("GREATER", comparison), _COMPARED, both="int8"),
     *forms(of("GREATER_EQUAL", comparison), _COMPARED, both="int8"),
     *forms(add_n, "float32 int32", micro="int8"),

@@ -80,7 +80,10 @@ def part(case, dtype, kind):
 
 def rfft2d(case, dtype):
     lengths = [2 ** case.integer(0, 4), 2 ** case.integer(1, 6)]
-    shape = (*case.shape((0, 2), longest=3), *(case.choice(n, case.integer(1, 20)) for n in lengths))
+    shape = (
+        *case.shape((0, 2), longest=3),
+        *(case.choice(n, case.integer(1, 20)) for n in lengths),
+    )
     return case.operator("RFFT2D", [case.operand(shape, dtype), case.ints(lengths)], "complex64")
 
 

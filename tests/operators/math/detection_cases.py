@@ -21,7 +21,9 @@ OPTIONS = {
 def add_detection(case, operands, options):
     data = options if isinstance(options, bytes) else bytes(flexbuffers.Dumps(options))
     outputs = [(ElementType.FLOAT32, None)] * 4
-    return case.operator_with("TFLite_Detection_PostProcess", operands, outputs, custom_options=data)
+    return case.operator_with(
+        "TFLite_Detection_PostProcess", operands, outputs, custom_options=data
+    )
 
 
 def _stored(steps, dtype, scale, zero_point=0):

@@ -39,4 +39,4 @@ def scale_of(case, tensor):
 
 def stray_quantization(case, dtype):
     """Converters leave a scale on some int32 tensors, where it means nothing."""
-    return Quantization.of(case.scale(0.1, 10), 3) if dtype == "int32" and case.flag() else None
+    return Quantization.of(case.scale(0.1, 10)) if dtype == "int32" and case.flag() else None
