@@ -1,5 +1,5 @@
 """Layers: convolutions, pooling, matrix products and recurrent cells."""
 
-from splice.graph.operators.neural import window
+from splice.graph.operators.neural import activation, matrix, transposed, window
 
-OPERATORS = (*window.OPERATORS,)
+OPERATORS = (*activation.OPERATORS, *matrix.OPERATORS, *transposed.OPERATORS, *window.OPERATORS)

@@ -1,8 +1,19 @@
-"""Convolutions, fully connected layers and pooling."""
+"""Convolutions and pooling."""
 
-from splice.graph.ir import Shape
+from collections.abc import Collection
+from functools import partial
+
+from splice.graph.ir import ElementType, Shape
+from splice.graph.operators.neural.operands import (
+    BIAS_TYPE,
+    FLOAT,
+    check_activation,
+    check_one_scale,
+    check_weighted,
+)
 from splice.graph.operators.spec import (
     FUSED_ACTIVATION,
+    REAL_TYPES,
     Attribute,
     Node,
     OperatorSpec,
@@ -11,77 +22,73 @@ from splice.graph.operators.spec import (
 )
 
 
-def _slide(node: Node, taps: tuple[int, int], dilations: tuple[int, int] = (1, 1)) -> Shape:
-    """The output's batch, height and width."""
-    batch, *lengths, _ = node.shape(0, rank=4)
-    strides = node.attribute("stride_h"), node.attribute("stride_w")
+def slide(node: Node, lengths: Shape, taps: Shape) -> Shape:
+    """The number of places that a window takes along each of two or three axes."""
     padding = node.attribute("padding")
-    require(
-        min(*taps, *strides, *dilations) > 0, "its window, strides and dilations must be positive"
-    )
     require(padding in tuple(Padding), f"its padding {padding} is unknown")
-    outputs = []
-    for length, count, stride, dilation in zip(lengths, taps, strides, dilations, strict=True):
+    places = []
+    for axis, length, count in zip("dhw"[-len(taps) :], lengths, taps, strict=True):
+        stride, name = node.attribute(f"stride_{axis}"), f"dilation_{axis}_factor"
+        dilation = node.attribute(name) if name in node.attributes else 1
+        require(
+            min(count, stride, dilation) > 0, "its window, strides and dilations must be positive"
+        )
         starts = length if padding == Padding.SAME else length - (count - 1) * dilation
-        outputs.append(max(0, -(-starts // stride)))
-    return (batch, *outputs)
+        places.append(max(0, -(-starts // stride)))
+    return tuple(places)
 
 
-def _dilations(node: Node) -> tuple[int, int]:
-    return node.attribute("dilation_h_factor"), node.attribute("dilation_w_factor")
+def check_filter(node: Node, fits: object, channels: int) -> None:
+    require(fits, f"its filter {node.shape(1)} does not fit an input with {channels} channels")
 
 
-def _check_bias(node: Node, channels: int) -> None:
-    if (bias := node.optional(2)) is not None:
-        require(bias.size == channels, f"its bias has {bias.size} values for {channels} channels")
+def _output(node: Node, taps: Shape, channels: int) -> list[Shape]:
+    check_activation(node)
+    shape = node.shape(0)
+    return [(shape[0], *slide(node, shape[1:-1], taps), channels)]
 
 
 def conv(node: Node) -> list[Shape]:
     channels, height, width, depth = node.shape(1, rank=4)
     given = node.shape(0, rank=4)[3]
-    require(
-        depth and given and given % depth == 0 and channels % (given // depth) == 0,
-        f"its filter {node.shape(1)} does not fit an input with {given} channels",
-    )
-    _check_bias(node, channels)
-    return [(*_slide(node, (height, width), _dilations(node)), channels)]
+    fits = depth and given and given % depth == 0 and channels % (given // depth) == 0
+    check_filter(node, fits, given)
+    check_weighted(node, 0)
+    return _output(node, (height, width), channels)
 
 
 def depthwise_conv(node: Node) -> list[Shape]:
     one, height, width, channels = node.shape(1, rank=4)
     given = node.shape(0, rank=4)[3]
-    require(
-        one == 1 and given and channels % given == 0,
-        f"its filter {node.shape(1)} does not fit an input with {given} channels",
-    )
-    _check_bias(node, channels)
-    return [(*_slide(node, (height, width), _dilations(node)), channels)]
+    check_filter(node, one == 1 and given and channels % given == 0, given)
+    check_weighted(node, 3)
+    return _output(node, (height, width), channels)
 
 
-def fully_connected(node: Node) -> list[Shape]:
-    units, depth = node.shape(1, rank=2)
-    source = node.input(0)
-    complaint = f"its weights {node.shape(1)} do not fit the input {source.shape}"
-    require(depth and source.size % depth == 0, complaint)
-    _check_bias(node, units)
-    if node.attribute("keep_num_dims"):
-        require(source.shape[-1:] == (depth,), complaint)
-        return [(*source.shape[:-1], units)]
-    return [(source.size // depth, units)]
+def conv_3d(node: Node) -> list[Shape]:
+    *taps, depth, channels = node.shape(1, rank=5)
+    given = node.shape(0, rank=5)[4]
+    check_filter(node, given and depth == given, given)
+    node.one_type(FLOAT, [0, 1])
+    check_weighted(node, 4)
+    return _output(node, tuple(taps), channels)
 
 
-def pool(node: Node) -> list[Shape]:
+def pool(node: Node, allowed: Collection[ElementType] = REAL_TYPES) -> list[Shape]:
+    node.one_type(allowed)
+    check_one_scale(node.outputs[0])
     taps = node.attribute("filter_height"), node.attribute("filter_width")
-    return [(*_slide(node, taps), node.shape(0)[3])]
+    return _output(node, taps, node.shape(0, rank=4)[3])
 
 
-_WINDOW = (Attribute("padding"), Attribute("stride_w"), Attribute("stride_h"), FUSED_ACTIVATION)
+STRIDES = (Attribute("padding"), Attribute("stride_w"), Attribute("stride_h"))
+_WINDOW = (*STRIDES, FUSED_ACTIVATION)
 _CONV = (*_WINDOW, Attribute("dilation_w_factor", 1), Attribute("dilation_h_factor", 1))
+CONV_3D = (*_CONV, Attribute("stride_d"), Attribute("dilation_d_factor", 1))
 _POOL = (*_WINDOW, Attribute("filter_width"), Attribute("filter_height"))
-_BIAS_TYPE = Attribute("quantized_bias_type", for_vendors=False)
 
 OPERATORS = (
-    OperatorSpec("CONV_2D", conv, (2, 3), "Conv2DOptions", (*_CONV, _BIAS_TYPE)),
+    OperatorSpec("CONV_2D", conv, (2, 3), "Conv2DOptions", (*_CONV, BIAS_TYPE)),
     OperatorSpec(
         "DEPTHWISE_CONV_2D",
         depthwise_conv,
@@ -89,19 +96,8 @@ OPERATORS = (
         "DepthwiseConv2DOptions",
         (*_CONV, Attribute("depth_multiplier", for_vendors=False)),
     ),
-    OperatorSpec(
-        "FULLY_CONNECTED",
-        fully_connected,
-        (2, 3),
-        "FullyConnectedOptions",
-        (
-            FUSED_ACTIVATION,
-            Attribute("weights_format"),
-            Attribute("keep_num_dims"),
-            Attribute("asymmetric_quantize_inputs", for_vendors=False),
-            _BIAS_TYPE,
-        ),
-    ),
+    OperatorSpec("CONV_3D", conv_3d, (2, 3), "Conv3DOptions", CONV_3D),
     OperatorSpec("AVERAGE_POOL_2D", pool, (1, 1), "Pool2DOptions", _POOL),
+    OperatorSpec("L2_POOL_2D", partial(pool, allowed=FLOAT), (1, 1), "Pool2DOptions", _POOL),
     OperatorSpec("MAX_POOL_2D", pool, (1, 1), "Pool2DOptions", _POOL),
 )
