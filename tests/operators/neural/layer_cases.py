@@ -142,7 +142,14 @@ def fully_connected_to_int16(case, dtype):
     return _dense(case, dtype, "int16", per_channel=False)
 
 
-def batch_matmul(case, dtype):
+def fully_connected_with_int16_weights(case, dtype):
+    depth = case.integer(1, 40)
+    shapes = (case.integer(1, 3), depth), (case.integer(1, 12), depth)
+    operands, result = _layer(case, dtype, shapes, 0, weights=dtype, per_channel=False)
+    return case.operator("FULLY_CONNECTED", operands, *result, version=9)
+
+
+def batch_matmul(case, dtype, weights=None):
     """int32 stands for int8 operands whose sums are not rescaled."""
     batches = case.shape((0, 3), 3)
     rows, depth, columns = case.integer(1, 6), case.integer(1, 20), case.integer(1, 6)
@@ -162,10 +169,14 @@ def batch_matmul(case, dtype):
         bias=False,
         zero_point=case.integer(-128, 127) if dtype == "int8" else 0,
         per_channel=False,
-        weights=dtype,
+        weights=weights or dtype,
     )
     case.depth, case.magnitude = depth, 4 * depth
     return case.operator("BATCH_MATMUL", operands[:2], *result, **adjoints)
+
+
+def batch_matmul_with_int8_weights(case, dtype):
+    return batch_matmul(case, dtype, "int8")
 
 
 def _volume(case, axes, dilated):
@@ -274,7 +285,9 @@ _TYPES = {
     fully_connected: LAYER_TYPES,
     fully_connected_with_zero_point: ["int8"],
     fully_connected_to_int16: ["uint8", "int8"],
+    fully_connected_with_int16_weights: ["int16"],
     batch_matmul: ["float32", DYNAMIC_RANGE, "int8", "int16", "int32"],
+    batch_matmul_with_int8_weights: ["int16"],
     transpose_conv: LAYER_TYPES,
     transpose_conv_with_int32_bias: ["int16"],
     mediapipe_transpose_conv: ["float32"],

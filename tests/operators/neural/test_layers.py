@@ -12,6 +12,8 @@ from tests.support.cases import check, for_random_cases
 OTHER_ORACLES = {
     layer_cases.fully_connected_with_zero_point: twins.InUint8,
     layer_cases.fully_connected_to_int16: twins.InUint8,
+    layer_cases.fully_connected_with_int16_weights: oracles.LiteRt,
+    layer_cases.batch_matmul_with_int8_weights: oracles.LiteRt,
     layer_cases.transpose_conv_with_int32_bias: oracles.LiteRt,
     layer_cases.mediapipe_transpose_conv: partial(oracles.LiteRt, kernels="AUTO"),
     layer_cases.tanh_to_any_scale: oracles.LiteRt,

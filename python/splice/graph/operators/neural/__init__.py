@@ -1,5 +1,9 @@
 """Layers: convolutions, pooling, matrix products and recurrent cells."""
 
-from splice.graph.operators.neural import activation, matrix, transposed, window
+from splice.graph.operators.neural import activation, lstm, matrix, recurrent, transposed, window
 
-OPERATORS = (*activation.OPERATORS, *matrix.OPERATORS, *transposed.OPERATORS, *window.OPERATORS)
+OPERATORS = tuple(
+    spec
+    for module in (activation, lstm, matrix, recurrent, transposed, window)
+    for spec in module.OPERATORS
+)
