@@ -1,3 +1,4 @@
+subdir('custom_ops')
 subdir('vendors/demanding')
 subdir('vendors/faulty')
 subdir('c')

@@ -17,7 +17,7 @@ enum {
     /* axis, fused_activation_function */
     SPLICE_OP_CONCATENATION = 2,
     /* padding, stride_w, stride_h, fused_activation_function, dilation_w_factor,
-     * dilation_h_factor */
+     * dilation_h_factor, quantized_bias_type */
     SPLICE_OP_CONV_2D = 3,
     /* padding, stride_w, stride_h, fused_activation_function, dilation_w_factor,
      * dilation_h_factor */
@@ -27,17 +27,22 @@ enum {
     SPLICE_OP_DEQUANTIZE = 6,
     SPLICE_OP_EMBEDDING_LOOKUP = 7,
     SPLICE_OP_FLOOR = 8,
-    /* fused_activation_function, weights_format, keep_num_dims */
+    /* fused_activation_function, weights_format, keep_num_dims, quantized_bias_type */
     SPLICE_OP_FULLY_CONNECTED = 9,
     SPLICE_OP_HASHTABLE_LOOKUP = 10,
+    /* fused_activation_function */
     SPLICE_OP_L2_NORMALIZATION = 11,
+    /* padding, stride_w, stride_h, fused_activation_function, filter_width, filter_height */
     SPLICE_OP_L2_POOL_2D = 12,
+    /* radius, bias (float), alpha (float), beta (float) */
     SPLICE_OP_LOCAL_RESPONSE_NORMALIZATION = 13,
     SPLICE_OP_LOGISTIC = 14,
     SPLICE_OP_LSH_PROJECTION = 15,
+    /* fused_activation_function, cell_clip (float), proj_clip (float), kernel_type */
     SPLICE_OP_LSTM = 16,
     /* padding, stride_w, stride_h, fused_activation_function, filter_width, filter_height */
     SPLICE_OP_MAX_POOL_2D = 17,
+    /* fused_activation_function */
     SPLICE_OP_MUL = 18,
     SPLICE_OP_RELU = 19,
     SPLICE_OP_RELU_N1_TO_1 = 20,
@@ -45,11 +50,13 @@ enum {
     SPLICE_OP_RESHAPE = 22,
     /* align_corners, half_pixel_centers */
     SPLICE_OP_RESIZE_BILINEAR = 23,
+    /* fused_activation_function */
     SPLICE_OP_RNN = 24,
     /* beta (float) */
     SPLICE_OP_SOFTMAX = 25,
     /* block_size */
     SPLICE_OP_SPACE_TO_DEPTH = 26,
+    /* fused_activation_function, rank */
     SPLICE_OP_SVDF = 27,
     SPLICE_OP_TANH = 28,
     SPLICE_OP_CONCAT_EMBEDDINGS = 29,
@@ -58,6 +65,7 @@ enum {
     SPLICE_OP_CUSTOM = 32,
     SPLICE_OP_EMBEDDING_LOOKUP_SPARSE = 33,
     SPLICE_OP_PAD = 34,
+    /* fused_activation_function, time_major */
     SPLICE_OP_UNIDIRECTIONAL_SEQUENCE_RNN = 35,
     /* axis, batch_dims */
     SPLICE_OP_GATHER = 36,
@@ -66,18 +74,24 @@ enum {
     SPLICE_OP_TRANSPOSE = 39,
     /* keep_dims */
     SPLICE_OP_MEAN = 40,
+    /* fused_activation_function */
     SPLICE_OP_SUB = 41,
+    /* fused_activation_function */
     SPLICE_OP_DIV = 42,
     SPLICE_OP_SQUEEZE = 43,
+    /* fused_activation_function, cell_clip (float), proj_clip (float), time_major */
     SPLICE_OP_UNIDIRECTIONAL_SEQUENCE_LSTM = 44,
     /* begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask, offset */
     SPLICE_OP_STRIDED_SLICE = 45,
+    /* fused_activation_function, time_major, merge_outputs */
     SPLICE_OP_BIDIRECTIONAL_SEQUENCE_RNN = 46,
     SPLICE_OP_EXP = 47,
     SPLICE_OP_TOPK_V2 = 48,
     SPLICE_OP_SPLIT = 49,
     SPLICE_OP_LOG_SOFTMAX = 50,
     SPLICE_OP_DELEGATE = 51,
+    /* fused_activation_function, cell_clip (float), proj_clip (float), time_major,
+     * merge_outputs */
     SPLICE_OP_BIDIRECTIONAL_SEQUENCE_LSTM = 52,
     SPLICE_OP_CAST = 53,
     SPLICE_OP_PRELU = 54,
@@ -93,6 +107,7 @@ enum {
     SPLICE_OP_SELECT = 64,
     SPLICE_OP_SLICE = 65,
     SPLICE_OP_SIN = 66,
+    /* padding, stride_w, stride_h, fused_activation_function */
     SPLICE_OP_TRANSPOSE_CONV = 67,
     SPLICE_OP_SPARSE_TO_DENSE = 68,
     SPLICE_OP_TILE = 69,
@@ -107,6 +122,7 @@ enum {
     SPLICE_OP_SHAPE = 77,
     SPLICE_OP_POW = 78,
     SPLICE_OP_ARG_MIN = 79,
+    /* min (float), max (float), num_bits, narrow_range */
     SPLICE_OP_FAKE_QUANT = 80,
     /* keep_dims */
     SPLICE_OP_REDUCE_PROD = 81,
@@ -133,6 +149,7 @@ enum {
     SPLICE_OP_RANGE = 96,
     /* align_corners, half_pixel_centers */
     SPLICE_OP_RESIZE_NEAREST_NEIGHBOR = 97,
+    /* alpha (float) */
     SPLICE_OP_LEAKY_RELU = 98,
     SPLICE_OP_SQUARED_DIFFERENCE = 99,
     /* mode */
@@ -165,12 +182,15 @@ enum {
     SPLICE_OP_SELECT_V2 = 123,
     SPLICE_OP_DENSIFY = 124,
     SPLICE_OP_SEGMENT_SUM = 125,
+    /* adj_x, adj_y */
     SPLICE_OP_BATCH_MATMUL = 126,
     /* exclusive, reverse */
     SPLICE_OP_CUMSUM = 128,
     SPLICE_OP_CALL_ONCE = 129,
     SPLICE_OP_BROADCAST_TO = 130,
     SPLICE_OP_RFFT2D = 131,
+    /* padding, stride_w, stride_h, fused_activation_function, dilation_w_factor,
+     * dilation_h_factor, stride_d, dilation_d_factor */
     SPLICE_OP_CONV_3D = 132,
     SPLICE_OP_IMAG = 133,
     SPLICE_OP_REAL = 134,
@@ -181,6 +201,8 @@ enum {
     SPLICE_OP_HASHTABLE_SIZE = 139,
     /* keep_dims */
     SPLICE_OP_REDUCE_ALL = 140,
+    /* padding, stride_w, stride_h, fused_activation_function, dilation_w_factor,
+     * dilation_h_factor, stride_d, dilation_d_factor */
     SPLICE_OP_CONV_3D_TRANSPOSE = 141,
     SPLICE_OP_VAR_HANDLE = 142,
     SPLICE_OP_READ_VARIABLE = 143,
@@ -190,6 +212,7 @@ enum {
     SPLICE_OP_BUCKETIZE = 147,
     SPLICE_OP_RANDOM_UNIFORM = 148,
     SPLICE_OP_MULTINOMIAL = 149,
+    /* approximate */
     SPLICE_OP_GELU = 150,
     SPLICE_OP_DYNAMIC_UPDATE_SLICE = 151,
     SPLICE_OP_RELU_0_TO_1 = 152,

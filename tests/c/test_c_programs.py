@@ -3,7 +3,8 @@
 import pytest
 
 import splice
-from tests.support import cpu_cases, native, oracles
+from tests.support import cpu_cases, flow_models, native, oracles
+from tests.support.all_cases import one_of_each
 from tests.support.cases import Case
 from tests.support.models import add_softmax_add, demo_model, random_inputs, with_logits
 from tests.support.needs import need_model
@@ -86,6 +87,21 @@ def test_cpu_kernels_on_odd_sizes(build, cpu, tmp_path):
         case.assert_matches(outputs, expected, what)
 
 
+@pytest.mark.parametrize(
+    ("build", "cpu"), [("sanitized", None), ("aarch64", "cortex-a53"), ("armv7", "cortex-a15")]
+)
+def test_every_reference_operator_gives_the_same_results(build, cpu, tmp_path):
+    jobs, checks = [], []
+    for name, case, data in one_of_each(1):
+        model = splice.load(data, ["reference"], strict=True)
+        jobs.append((model.plan, case.values))
+        checks.append((case, model.run(*case.values), name))
+    results, _ = native.build(build).run_plans(jobs, tmp_path, cpu)
+    for outputs, (case, expected, name) in zip(results, checks, strict=True):
+        case.steps = 0
+        case.assert_matches(outputs, expected, name)
+
+
 def abuse(mode, plans, folder):
     build = native.build("sanitized")
     paths = [folder / f"{index}.plan" for index in range(len(plans))]
@@ -119,3 +135,17 @@ def test_damaged_plans_fail_or_run_safely(test_vendors, tmp_path):
         ]
     failed, ran = abuse(400, plans, tmp_path)
     assert min(failed, ran) > 1000
+
+
+def test_damaged_plans_of_every_operator(tmp_path):
+    flows = flow_models.counting_loop(), flow_models.branch(), flow_models.accumulator()
+    models = [*flows, *(data for _, _, data in one_of_each(2))]
+    plans = [splice.load(data, ["reference"]).plan for data in models]
+    failed, ran = abuse(150, plans, tmp_path)
+    assert min(failed, ran) > 10_000
+
+
+def test_every_allocation_may_fail_in_a_subgraph(tmp_path):
+    failed, ran = abuse("starve", [splice.load(flow_models.branch()).plan], tmp_path)
+    assert failed > 50
+    assert ran == 1

@@ -10,6 +10,6 @@ from tests.support.cases import check, for_random_cases, oracle_for
 @for_random_cases
 def test_matches_the_oracle(make, dtype, case):
     oracle = oracles.LiteRt if make is cpu_cases.reshape else oracle_for(dtype)
-    if make is cpu_cases.fully_connected and oracle is oracles.LiteRt:
+    if make.__name__.startswith("fully_connected") and oracle is oracles.LiteRt:
         case.steps = 1  # LiteRT rounds once here, and Splice twice, as tflite-micro does.
     check(case, make(case, dtype), oracle, on_cpu=True)

@@ -188,6 +188,25 @@ def extreme_scales(case, dtype):
     return case.operator("CONV_2D", operands, **attributes)
 
 
+def rounding_edges(case, dtype, kind="CONV_2D"):
+    """Sums on both sides of each step's edge, so that the last bits of the multiplier show."""
+    scales = [np.float32(case.scale(low, 2 * low)) for low in (0.001, 0.0001, 0.5)]
+    edges = (np.arange(60, 124) + 0.5) * float(scales[2]) / (float(scales[0]) * float(scales[1]))
+    bias = (edges + case.numbers.integers(-30, 30, edges.size)).astype(np.int32)
+    shape = (1, 1, 1, 1) if kind == "CONV_2D" else (1, 1)
+    operands = [
+        case.feed(np.zeros(shape, dtype), Quantization.of(scales[0])),
+        case.constant(np.ones((bias.size, *shape[1:]), dtype), Quantization.of(scales[1])),
+        case.constant(bias, Quantization.of(scales[0] * scales[1])),
+    ]
+    strides = {"stride_h": 1, "stride_w": 1} if kind == "CONV_2D" else {}
+    return case.operator(kind, operands, dtype, Quantization.of(scales[2]), **strides)
+
+
+def fully_connected_edges(case, dtype):
+    return rounding_edges(case, dtype, "FULLY_CONNECTED")
+
+
 def large(case, dtype):
     """Enough work for several panels, bands and threads."""
     image = 1, case.integer(20, 60), case.integer(20, 60), case.choice(8, 24, 70)
@@ -210,4 +229,7 @@ def large(case, dtype):
 
 # Each case, with each type that it comes in.
 TYPED_CASES = [(make, dtype) for make in (*CASES, large) for dtype in ("float32", "int8", "uint8")]
-TYPED_CASES += [(extreme_scales, "int8"), (extreme_scales, "uint8")]
+TYPED_CASES += [
+    (make, dtype) for make in (extreme_scales, rounding_edges) for dtype in ("int8", "uint8")
+]
+TYPED_CASES += [(fully_connected_edges, "int8")]

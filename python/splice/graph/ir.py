@@ -94,6 +94,7 @@ class Tensor:
     quantization: Quantization | None = None
     data: Array | None = None
     is_state: bool = False
+    shape_signature: Shape = ()  # As stored: -1 marks a dimension that is meant to vary.
 
     @property
     def is_constant(self) -> bool:

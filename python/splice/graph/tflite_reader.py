@@ -154,7 +154,13 @@ class _Reader:
             element_type, data = decode_constant(stored, element_type, shape, sparsity)
         quantization = self._quantization(tensor.Quantization(), element_type, len(shape))
         return Tensor(
-            self._text(tensor.Name()), element_type, shape, quantization, data, tensor.IsVariable()
+            self._text(tensor.Name()),
+            element_type,
+            shape,
+            quantization,
+            data,
+            tensor.IsVariable(),
+            self._ints(tensor, "ShapeSignature"),
         )
 
     def _quantization(

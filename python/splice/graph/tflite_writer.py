@@ -117,6 +117,9 @@ class _Writer:
             Shape=flatbuffer.numbers(self._builder, tensor.shape),
             Buffer=0 if tensor.data is None or tensor.is_state else self._buffer(tensor.data),
             Quantization=quantization,
+            ShapeSignature=flatbuffer.numbers(self._builder, tensor.shape_signature)
+            if tensor.shape_signature
+            else None,
             IsVariable=tensor.is_state,
         )
 
