@@ -50,9 +50,7 @@ class Sequence:
         return first, NO_TENSOR if use == "none" else self.source(size), [(size, None)] * 2
 
     def finish(self, operands, **attributes):
-        """A step sums up to 20 terms, and small recurrent weights keep earlier errors from
-        growing.
-        """
+        """A step sums about 20 terms. Small recurrent weights keep old errors from growing."""
         self.case.depth, self.case.magnitude = 20, 4 * RUNS * self.steps
         count = 2 if self.attributes.get("merge_outputs") == 0 else 1
         return self.case.operator_with(
