@@ -5,7 +5,7 @@ The input is zero, and the biases run through the point at which the result gain
 
 import numpy as np
 
-from splice.graph.ir import Quantization
+from splice.graph.ir import NO_TENSOR, ElementType, Quantization, Tensor
 from splice.graph.operators.spec import Activation
 from tests.operators.neural.recurrent_cases import state
 from tests.support import oracles
@@ -60,3 +60,34 @@ def test_svdf(case):
     ]
     attributes = {"rank": 1, "fused_activation_function": Activation.RELU}
     check(case, case.operator("SVDF", operands, "int8", result, **attributes), oracles.Micro)
+
+
+@for_random_cases
+def test_lstm_projection(case):
+    unprojected, weights, result, bias = near_a_step(case)
+
+    def zeros(shape, dtype="int8", quantization=weights):
+        return case.constant(np.zeros(shape, dtype), quantization)
+
+    operands = [
+        case.feed(np.zeros((1, 1), "int8"), Quantization.of(1)),
+        *[zeros((1, 1))] * 4,
+        *[zeros((1, CHANNELS))] * 4,
+        *[NO_TENSOR] * 3,
+        *[zeros(1, "int32")] * 4,
+        zeros((CHANNELS, 1)),
+        bias,
+        state(case, (1, CHANNELS), "int8", result),
+        state(case, (1, 1), "int16", Quantization.of(2**-11)),
+        *[NO_TENSOR] * 4,
+    ]
+    inner = [case.add(Tensor("", ElementType.INT8, (0,), unprojected)) for _ in range(5)]
+    output = case.operator(
+        "LSTM",
+        operands,
+        "int8",
+        result,
+        intermediates=inner,
+        fused_activation_function=Activation.TANH,
+    )
+    check(case, output, oracles.LiteRt)
