@@ -14,7 +14,7 @@ sys.modules["splice"].__path__ = [str(ROOT / "python/splice")]
 sys.meta_path[:] = [finder for finder in sys.meta_path if "editable" not in finder.__module__]
 
 from splice.graph.operators import CODES, OPERATORS  # noqa: E402
-from splice.graph.operators.spec import Activation, Attribute, OperatorSpec, Padding  # noqa: E402
+from splice.graph.operators.spec import ANY_COUNT, Activation, Attribute, OperatorSpec, Padding  # noqa: E402
 
 HEADER = """\
 /* Operator codes, which are TFLite's, and the attributes that each operator may carry.
@@ -46,6 +46,21 @@ enum {{
 #endif
 """
 
+PAGE = """\
+# Operators
+
+<!-- Written by `./dev generate` from the operator table. Do not edit. -->
+
+Splice knows {builtins} builtin operators and {customs} custom ones. `reference` runs them in the
+types that TFLite gives them, apart from `CALL_ONCE` and `VAR_HANDLE`, which are resolved at load,
+and `UNIQUE`, whose shape always depends on data. [Models](models.md) lists the forms that are
+refused, and each vendor's page lists what it takes. Attributes are those that a vendor may see.
+
+| Operator | Code | Inputs | Outputs | Attributes |
+|---|---|---|---|---|
+{rows}
+"""
+
 
 def describe(attribute: Attribute) -> str:
     marks = {float: " (float)", tuple: " (list)", str: " (bytes)"}
@@ -72,15 +87,38 @@ def operators_header() -> str:
     )
 
 
+def count(bounds: tuple[int, int]) -> str:
+    fewest, most = bounds
+    if most >= ANY_COUNT:
+        return f"{fewest} or more"
+    return str(fewest) if fewest == most else f"{fewest} to {most}"
+
+
+def operators_page() -> str:
+    rows = [
+        f"| `{kind}` | {CODES.get(kind, 'custom')} | {count(spec.inputs)} | {count(spec.outputs)} "
+        f"| {', '.join(describe(a) for a in spec.attributes if a.for_vendors)} |"
+        for kind, spec in sorted(OPERATORS.items())
+    ]
+    builtins = len(OPERATORS.keys() & CODES.keys())
+    return PAGE.format(builtins=builtins, customs=len(OPERATORS) - builtins, rows="\n".join(rows))
+
+
 def main() -> int:
-    path, wanted = ROOT / "include/splice/operators.h", operators_header()
-    if path.exists() and path.read_text() == wanted:
-        return 0
-    if "--check" in sys.argv:
-        print(f"{path.relative_to(ROOT)} is out of date; run ./dev generate", file=sys.stderr)
-        return 1
-    path.write_text(wanted)
-    return 0
+    stale = False
+    for name, wanted in (
+        ("include/splice/operators.h", operators_header()),
+        ("docs/operators.md", operators_page()),
+    ):
+        path = ROOT / name
+        if path.exists() and path.read_text() == wanted:
+            continue
+        if "--check" in sys.argv:
+            print(f"{name} is out of date; run ./dev generate", file=sys.stderr)
+            stale = True
+        else:
+            path.write_text(wanted)
+    return int(stale)
 
 
 if __name__ == "__main__":

@@ -113,3 +113,24 @@ def test_bad_inputs(cli, saved):
     )
     cli("run", model, "-i", "other.npz").assert_refused("holds 'p', and the model's inputs are: x")
     cli("run", model, "-i", "cut.npy").assert_refused("cut.npy is not a usable NumPy file")
+
+
+def test_input_shapes(cli, saved):
+    np.save("a.npy", np.ones((4, 3), np.float32))
+    shapes = "--input-shape", "a=4,3", "--input-shape", "b=4x3"
+    assert cli("run", saved(adder()), "-i", "a.npy", "-i", "a.npy", *shapes, "--json").json[
+        "outputs"
+    ][0]["shape"] == [4, 3]
+    cli("run", saved(adder()), "--input-shape", "4,3").assert_refused("expected NAME=4,96,96,3")
+
+
+@pytest.mark.parametrize(("picture", "expected"), [("person.bmp", 1), ("no_person.bmp", 0)])
+def test_a_model_that_takes_pixels_as_signed_bytes(cli, picture, expected):
+    arguments = (
+        need_model("person_detect_int8"),
+        "-i",
+        need_shared(f"samples/{picture}"),
+        "--pixels",
+        "bytes",
+    )
+    assert np.argmax(cli("run", *arguments, "--json").json["outputs"][0]["values"]) == expected

@@ -150,7 +150,7 @@ def _check_operator(
 def check_tensor(tensor: Tensor) -> None:
     """Checks a tensor whose true shape is known."""
     try:
-        if not tensor.type.has_dtype:
+        if not tensor.type.bits:
             raise UnsupportedError(f"tensors of type {tensor.type} are not supported")
         limits.check_shape(tensor.shape, tensor.type)
         if tensor.quantization is not None:

@@ -10,8 +10,6 @@ from splice.graph import limits
 from splice.graph.ir import Array, ElementType, Shape
 from splice.graph.operators.spec import require
 
-_PACKED_BITS = {ElementType.INT4: 4, ElementType.INT2: 2}
-
 
 @dataclass(frozen=True)
 class Level:
@@ -36,11 +34,11 @@ def decode_constant(
 ) -> tuple[ElementType, Array]:
     """The value, and its type. Integers below a byte become int8."""
     limits.check_shape(shape, element_type)
-    if not element_type.has_dtype and element_type not in _PACKED_BITS:
+    bits = element_type.bits
+    if not bits:
         return element_type, stored
     positions = None if sparsity is None else _positions(shape, sparsity, stored.size * 4)
     count = math.prod(shape) if positions is None else positions.size
-    bits = _PACKED_BITS.get(element_type) or 8 * element_type.dtype.itemsize
     needed = (count * bits + 7) // 8
     require(
         stored.size == needed,
@@ -53,7 +51,7 @@ def decode_constant(
         )
         element_type, values = ElementType.INT8, fields.reshape(-1)[:count]
     else:
-        values = stored.view(element_type.dtype)
+        values = stored.view(element_type.dtype if element_type.has_dtype else f"u{bits // 8}")
     if positions is not None:
         dense = np.zeros(math.prod(shape), values.dtype)
         dense[positions] = values

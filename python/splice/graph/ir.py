@@ -56,6 +56,11 @@ class ElementType(enum.IntEnum):
             raise UnsupportedError(f"tensors of type {self} are not supported")
         return _DTYPES[self]
 
+    @property
+    def bits(self) -> int:
+        """The width of an element, or 0 for strings, handles and lists, which have none."""
+        return 8 * _DTYPES[self].itemsize if self in _DTYPES else _NOT_IN_NUMPY[self.name]
+
     def __str__(self) -> str:
         return self.name.lower()
 
@@ -63,7 +68,7 @@ class ElementType(enum.IntEnum):
         return format(str(self), specification)
 
 
-_NOT_IN_NUMPY = {"STRING", "RESOURCE", "VARIANT", "INT4", "INT2", "BFLOAT16"}
+_NOT_IN_NUMPY = {"STRING": 0, "RESOURCE": 0, "VARIANT": 0, "INT4": 4, "INT2": 2, "BFLOAT16": 16}
 _DTYPES = {t: np.dtype(str(t)) for t in ElementType if t.name not in _NOT_IN_NUMPY}
 
 
@@ -85,7 +90,7 @@ class Quantization:
 class Tensor:
     """`data` is a constant's value, or the initial value of a tensor that `is_state`.
 
-    It has the tensor's shape and dtype, or is the stored bytes if NumPy has no such dtype.
+    It has the tensor's shape and dtype, or holds the bits if NumPy has no such dtype.
     """
 
     name: str
@@ -106,7 +111,7 @@ class Tensor:
 
     @property
     def nbytes(self) -> int:
-        return self.size * self.type.dtype.itemsize
+        return (self.size * self.type.bits + 7) // 8
 
 
 @dataclass(frozen=True, eq=False, slots=True)

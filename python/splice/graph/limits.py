@@ -25,8 +25,6 @@ def check_shape(shape: Shape, element_type: ElementType) -> None:
     if min(shape, default=0) < 0:
         raise ModelError(f"its shape {shape} has a negative dimension")
     # An empty tensor counts as if it were not, because kernels multiply the other dimensions.
-    size = math.prod(filter(None, shape)) * (
-        element_type.dtype.itemsize if element_type.has_dtype else 1
-    )
+    size = math.prod(filter(None, shape)) * max(element_type.bits // 8, 1)
     if size > MOST_TENSOR_BYTES:
         raise ModelError(f"{element_type} {shape} is too large: the limit for a tensor is 2 GiB")

@@ -11,7 +11,7 @@ from splice.errors import ModelError, UnsupportedError
 from splice.graph.ir import Quantization
 from tests.operators.neural import layer_cases, recurrent_cases
 from tests.support import oracles
-from tests.support.cases import ISAS, Case, for_random_cases, run_on
+from tests.support.cases import ISAS, Case, check, for_random_cases, run_on
 
 WINDOW = {"stride_h": 1, "stride_w": 1}
 
@@ -97,7 +97,7 @@ def test_damaged_custom_options_are_refused(options, message):
     [
         (2, {"shape": (40, 1), "data": np.zeros((40, 1), "int8")}, "input 2 has shape"),
         (18, {"shape": (40, 40)}, "its state .* has shape"),
-        (19, {"is_state": False}, "input 19 must be a variable tensor"),
+        (19, {"is_state": False, "shape": (0,)}, "input 19 must be a variable tensor"),
         (19, {"quantization": Quantization.of(0.003)}, "must be a power of two"),
     ],
 )
@@ -126,3 +126,9 @@ def test_cpu_declines_or_agrees(make, dtype, case):
     for isa in ISAS:
         with splice.load(data, ["cpu", "reference"], options={"cpu": {"isa": isa}}) as model:
             case.assert_matches(model.run(*case.values), expected, isa)
+
+
+def test_the_tail_of_float_logistic_keeps_its_precision():
+    case = Case(0)
+    source = case.feed(np.linspace(-20, -9.01, 50, dtype=np.float32))
+    check(case, case.operator("LOGISTIC", [source]), oracles.LiteRt)

@@ -179,7 +179,7 @@ class Tracer:
     ) -> list[Tensor]:
         operands = [None if value == NO_TENSOR else self.tensors[value] for value in inputs]
         for tensor in (*filter(None, operands), *declared):
-            if not tensor.type.has_dtype:
+            if not tensor.type.bits:
                 check_tensor(tensor)
         node = Node(operands, declared, op.attributes)
         if spec := OPERATORS.get(op.label):
@@ -216,7 +216,8 @@ class Tracer:
         ):
             return None
         given, made = (sum(tensor.nbytes for tensor in side) for side in (operands, outputs))
-        if made > max(_FOLD_ALLOWANCE, _FOLD_GROWTH * given):
+        in_numpy = all(tensor.type.has_dtype for tensor in outputs)
+        if made > max(_FOLD_ALLOWANCE, _FOLD_GROWTH * given) or not in_numpy:
             return None
         if spec.shape_only:
             operands = [replace(tensor, data=None, is_state=False) for tensor in operands]
