@@ -6,7 +6,7 @@ static const char ENTRY_POINT[] = "SpliceCustomOperatorsQuery";
 const SpliceCustomOperator *
 SpliceEnvironmentFindCustomOperator(const SpliceEnvironment *environment, const char *name) {
     for (const CustomEntry *entry = environment->customs; entry; entry = entry->next) {
-        if (!entry->library && strcmp(entry->table.name, name) == 0) {
+        if (entry->table.name && strcmp(entry->table.name, name) == 0) {
             return &entry->table;
         }
     }

@@ -35,6 +35,7 @@ static const SpliceVendor *entry(uint32_t host_abi_version) {
 
 static SpliceDeviceContext *open_device(const char *path) {
     static SpliceDispatchInterface table;
+    /* NOLINTNEXTLINE(clang-analyzer-optin.taint.GenericTaint): the caller picks the library. */
     void *library = dlopen(path, RTLD_NOW);
     CHECK(library);
     SpliceVendorEntry query;

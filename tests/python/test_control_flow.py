@@ -68,7 +68,10 @@ def test_a_shape_that_depends_on_data_is_refused():
         splice.load(branch(lambda g, x, _: [g.operator("CONCATENATION", [x, x])]))
 
 
-def test_an_endless_loop_is_stopped():
+def test_an_endless_loop_is_stopped(monkeypatch):
+    monkeypatch.setattr("splice.graph.limits.MOST_UNROLLED_TRIPS", 300)
+    with pytest.raises(splice.ModelError, match="301 trips that must be unrolled"):
+        splice.load(growing_loop(2**31 - 1))
     with pytest.raises(splice.VendorError, match="WHILE has not ended after 1000000 trips"):
         splice.load(counting_loop()).run(X, [2**31 - 1])
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, TypeAlias
 
 from splice.errors import UnsupportedError
+from splice.graph import limits
 from splice.graph.check import blaming
 from splice.graph.ir import NO_TENSOR, ElementType, Graph, Operator, Tensor
 from splice.graph.operators.spec import require
@@ -18,7 +19,7 @@ NO_STATE = "variables cannot be used in a branch or loop whose condition depends
 
 # Unrolling lets any vendor take a loop's operators. Past this many trips, the rest stays a loop
 # if its shapes allow.
-_MOST_UNROLLED_TRIPS = 256
+_TRIPS_WORTH_UNROLLING = 256
 
 
 def _inline(tracer: "Tracer", op: Operator, attribute: str, arguments: Sequence[int]) -> list[int]:
@@ -109,13 +110,14 @@ def branch(tracer: "Tracer", op: Operator, inputs: list[int], _: list[Tensor]) -
 def loop(tracer: "Tracer", op: Operator, inputs: list[int], _: list[Tensor]) -> Sequence[int]:
     values, trips = inputs, 0
     while going := _decided(tracer, _inline(tracer, op, "cond_subgraph_index", values)):
-        if trips == _MOST_UNROLLED_TRIPS:
+        if trips == _TRIPS_WORTH_UNROLLING:
             try:
                 return _keep_loop(tracer, op, values)
             except UnsupportedError:
                 pass  # Its shapes change, or it uses variables, so only unrolling will do.
-        values = _inline(tracer, op, "body_subgraph_index", values)
         trips += 1
+        limits.check(trips, limits.MOST_UNROLLED_TRIPS, "trips that must be unrolled")
+        values = _inline(tracer, op, "body_subgraph_index", values)
     return _keep_loop(tracer, op, values) if going is None else values
 
 
