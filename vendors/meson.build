@@ -31,3 +31,4 @@ kit = declare_dependency(
 
 subdir('reference')
 subdir('cpu')
+subdir('mali_opencl')

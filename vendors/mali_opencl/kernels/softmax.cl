@@ -1,0 +1,55 @@
+/* Softmax, a row to each work item. For bytes, the table holds kit_softmax_exp of each distance
+ * below the row's maximum, and the rest follows kit_softmax_row. */
+
+#if BYTES
+INLINE int high_multiply(int a, int b) { return convert_int_sat(((long)a * b + (1L << 30)) >> 31); }
+
+/* As kit_fixed_reciprocal. */
+INLINE int reciprocal_of(int fraction) {
+    const int halved = (int)(((uint)fraction + 0x80000000u) >> 1);
+    int guess = 1515870810 + high_multiply(halved, -1010580540);
+    for (int round = 0; round < 3; round++) {
+        guess += convert_int_sat(4L * high_multiply(guess, (1 << 29) - high_multiply(halved, guess)));
+    }
+    return convert_int_sat(2L * guess);
+}
+
+KERNEL(softmax, MaliSoftmax) {
+    global const int *powers = (global const int *)table;
+    first += id * p->depth;
+    result += id * p->depth;
+    int top = 0;
+    for (int i = 0; i < p->depth; i++) {
+        top = max(top, first[i] ^ sign);
+    }
+    ulong sum = 0;
+    for (int i = 0; i < p->depth; i++) {
+        sum += ((uint)powers[top - (first[i] ^ sign)] + 2048) >> 12;
+    }
+    const int zeros = clz(sum);
+    const int reciprocal = reciprocal_of((int)(sum << zeros >> 32) & INT_MAX);
+    const int bits = 67 - zeros; /* The sum's exponent in Q12, and from Q0 to steps of 1/256. */
+    for (int i = 0; i < p->depth; i++) {
+        const long share = high_multiply(reciprocal, powers[top - (first[i] ^ sign)]);
+        result[i] = (int)min((share + (1L << (bits - 1))) >> bits, 255L) ^ sign;
+    }
+}
+#else
+KERNEL(softmax, MaliSoftmax) {
+    first += id * p->depth;
+    result += id * p->depth;
+    float top = -INFINITY;
+    for (int i = 0; i < p->depth; i++) {
+        top = fmax(top, first[i]);
+    }
+    float sum = 0;
+    for (int i = 0; i < p->depth; i++) {
+        const float power = exp((first[i] - top) * p->beta);
+        result[i] = power;
+        sum += power;
+    }
+    for (int i = 0; i < p->depth; i++) {
+        result[i] /= sum;
+    }
+}
+#endif
