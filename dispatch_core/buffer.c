@@ -1,7 +1,9 @@
-/* Buffers in host memory and in device kinds, and their registration with devices. */
+/* Buffers in host memory, behind descriptors and in device kinds, and their registration with
+ * devices. */
 #include "buffer.h"
 
 #include "requirements.h"
+#include "submission.h"
 
 static bool device_lists_kind(const SpliceDeviceContext *device, SpliceBufferKind kind) {
     for (uint32_t i = 0; i < device->capabilities.buffer_kind_count; i++) {
@@ -18,7 +20,8 @@ static bool device_handles_kind(const SpliceDeviceContext *device, SpliceBufferK
 }
 
 bool buffer_can_create(const SpliceDeviceContext *device, SpliceBufferKind kind, uint64_t flags) {
-    return kind == SPLICE_BUFFER_HOST ? flags == 0 : device_handles_kind(device, kind);
+    const bool ours = kind == SPLICE_BUFFER_HOST || kind == SPLICE_BUFFER_SHARED_MEMORY;
+    return ours ? flags == 0 : device_handles_kind(device, kind);
 }
 
 static SpliceBuffer *new_buffer(SpliceEnvironment *environment, const SpliceBufferInfo *info) {
@@ -61,6 +64,37 @@ static SpliceStatus allocate_on_host(SpliceBuffer *self, const SpliceRequirement
     return SPLICE_OK;
 }
 
+/* Takes over `descriptor`, even if it fails. */
+static SpliceStatus map(SpliceBuffer *self, int32_t descriptor, SpliceError *error) {
+    SpliceBufferInfo *info = &self->info;
+    SpliceStatus status;
+    if (info->kind == SPLICE_BUFFER_DMA_BUF && !os_is_dma_buf(descriptor)) {
+        status = SPLICE_FAIL(error, SPLICE_INVALID_ARGUMENT,
+                             "the descriptor is not a dma-buf; import it as shared memory");
+    } else {
+        status = os_map(descriptor, info->offset, info->size, info->access & SPLICE_WRITE,
+                        &self->mapping, error);
+    }
+    if (status != SPLICE_OK) {
+        os_close(descriptor);
+    }
+    info->handle = (uint64_t)descriptor;
+    return status;
+}
+
+static SpliceStatus allocate_shared(SpliceBuffer *self, uint64_t size, SpliceError *error) {
+    int32_t descriptor;
+    SPLICE_TRY(os_shared_memory_create(size, &descriptor, error));
+    self->info.size = size;
+    return map(self, descriptor, error);
+}
+
+static SpliceStatus import_descriptor(SpliceBuffer *self, SpliceError *error) {
+    int32_t descriptor = self->info.handle > INT32_MAX ? -1 : (int32_t)self->info.handle;
+    SPLICE_TRY(os_duplicate(descriptor, &descriptor, error));
+    return map(self, descriptor, error);
+}
+
 SpliceStatus SpliceBufferCreate(SpliceDeviceContext *device, const SpliceRequirements *requirements,
                                 const SpliceTensor *tensor, SpliceBuffer **buffer,
                                 SpliceError *error) {
@@ -88,6 +122,8 @@ SpliceStatus SpliceBufferCreate(SpliceDeviceContext *device, const SpliceRequire
     SpliceStatus status;
     if (info.kind == SPLICE_BUFFER_HOST) {
         status = allocate_on_host(self, &needs, error);
+    } else if (info.kind == SPLICE_BUFFER_SHARED_MEMORY) {
+        status = allocate_shared(self, needs.size, error);
     } else {
         CONTROL_CALL(status, device->dispatch, "creating a buffer",
                      device->tables->handlers.Create(device->device, &needs, tensor, &self->info,
@@ -107,17 +143,19 @@ SpliceStatus SpliceBufferImport(SpliceEnvironment *environment, SpliceDeviceCont
     REQUIRE(info->size <= UINT64_MAX - info->offset, error);
     const bool on_device =
         device_handles_kind(device, full.kind) && device->tables->handlers.Import;
-    if (!on_device && full.kind != SPLICE_BUFFER_HOST) {
+    const bool is_descriptor =
+        full.kind == SPLICE_BUFFER_SHARED_MEMORY || full.kind == SPLICE_BUFFER_DMA_BUF;
+    if (!on_device && !is_descriptor && full.kind != SPLICE_BUFFER_HOST) {
         return SPLICE_FAIL(error, SPLICE_UNSUPPORTED, "cannot import a buffer of kind 0x%" PRIx32,
                            full.kind);
     }
-    REQUIRE(on_device || info->handle != 0, error);
+    REQUIRE(on_device || is_descriptor || info->handle != 0, error);
 
     SpliceBuffer *self = new_buffer(environment, &full);
     if (!self) {
         return SPLICE_NO_MEMORY(error);
     }
-    SpliceStatus status = SPLICE_OK;
+    SpliceStatus status = is_descriptor ? import_descriptor(self, error) : SPLICE_OK;
     if (on_device) {
         CONTROL_CALL(status, device->dispatch, "importing a buffer",
                      device->tables->handlers.Import(device->device, &full, &self->memory, &said),
@@ -149,6 +187,10 @@ void SpliceBufferDestroy(SpliceBuffer *buffer) {
         CONTROL(device->dispatch, device->tables->handlers.Destroy(buffer->memory));
         SpliceDispatchDeviceContextDestroy(device);
     }
+    if (buffer->mapping.address) {
+        os_unmap(&buffer->mapping);
+        os_close((int32_t)buffer->info.handle);
+    }
     core_free(environment, buffer->allocation);
     core_free(environment, buffer);
     SpliceEnvironmentDestroy(environment);
@@ -156,6 +198,25 @@ void SpliceBufferDestroy(SpliceBuffer *buffer) {
 
 void SpliceBufferGetInfo(const SpliceBuffer *buffer, SpliceBufferInfo *info) {
     SpliceStructCopy(info, &buffer->info);
+}
+
+static SpliceStatus lock_dma_buf(SpliceBuffer *self, SpliceAccess mode, SpliceError *error) {
+    SPLICE_TRY(os_dma_buf_sync((int32_t)self->info.handle, mode, false, error));
+    if (atomic_fetch_add(&self->lock_count, 1) == 0) {
+        atomic_store(&self->lock_modes, mode);
+    } else {
+        atomic_fetch_or(&self->lock_modes, mode);
+    }
+    return SPLICE_OK;
+}
+
+static SpliceStatus unlock_dma_buf(SpliceBuffer *self, SpliceError *error) {
+    if (atomic_load(&self->lock_count) == 0) {
+        return SPLICE_FAIL(error, SPLICE_WRONG_STATE, "the buffer is not locked");
+    }
+    const SpliceAccess modes = atomic_load(&self->lock_modes);
+    atomic_fetch_sub(&self->lock_count, 1);
+    return os_dma_buf_sync((int32_t)self->info.handle, modes ? modes : SPLICE_READ, true, error);
 }
 
 SpliceStatus SpliceBufferLock(SpliceBuffer *buffer, SpliceAccess mode, uint64_t offset,
@@ -173,8 +234,13 @@ SpliceStatus SpliceBufferLock(SpliceBuffer *buffer, SpliceAccess mode, uint64_t 
                            size, offset, info->size);
     }
     const SpliceDeviceContext *device = buffer->device;
+    if (info->kind == SPLICE_BUFFER_DMA_BUF) {
+        SPLICE_TRY(lock_dma_buf(buffer, mode, error));
+    }
     if (!device) {
-        *address = (void *)(uintptr_t)(info->handle + info->offset + offset);
+        *address = buffer->mapping.address
+                       ? buffer->mapping.address + offset
+                       : (void *)(uintptr_t)(info->handle + info->offset + offset);
         return SPLICE_OK;
     }
     if (buffer->locked) {
@@ -192,7 +258,8 @@ SpliceStatus SpliceBufferUnlock(SpliceBuffer *buffer, SpliceError *error) {
     REQUIRE(buffer, error);
     const SpliceDeviceContext *device = buffer->device;
     if (!device) {
-        return SPLICE_OK;
+        return buffer->info.kind == SPLICE_BUFFER_DMA_BUF ? unlock_dma_buf(buffer, error)
+                                                          : SPLICE_OK;
     }
     if (!buffer->locked) {
         return SPLICE_FAIL(error, SPLICE_WRONG_STATE, "the buffer is not locked");
@@ -238,6 +305,13 @@ SpliceStatus SpliceDispatchRegisterTensorBuffer(SpliceDeviceContext *device, Spl
 }
 
 void SpliceDispatchUnregisterTensorBuffer(SpliceRegistration *registration) {
+    if (registration) {
+        submissions_collect(registration->device); /* Finished work must not keep it registered. */
+        registration_drop(registration);
+    }
+}
+
+void registration_drop(SpliceRegistration *registration) {
     if (!registration || !release(&registration->references)) {
         return;
     }

@@ -1,6 +1,6 @@
 /* The environment, and the host services that it gives to vendors. */
 #include "arena_planner.h"
-#include "objects.h"
+#include "event.h"
 
 static void drop_log(void *context, SpliceLogLevel level, const char *message) {
     (void)context, (void)level, (void)message;
@@ -9,6 +9,7 @@ static void drop_log(void *context, SpliceLogLevel level, const char *message) {
 /* What the host table's context points to. */
 typedef struct Services {
     SpliceEnvironment environment;
+    SpliceEventServices events;
     void (*log)(void *context, SpliceLogLevel level, const char *message);
     void *log_context;
 } Services;
@@ -55,11 +56,13 @@ SpliceStatus SpliceEnvironmentCreate(const SpliceEnvironmentOptions *options,
     SpliceEnvironment *self = &services->environment;
     self->allocator = allocator;
     self->pool.allocator = &self->allocator;
+    services->events = event_services(self);
     self->host = (SpliceHost){
         .struct_size = sizeof(SpliceHost),
         .abi_version = SPLICE_ABI_VERSION,
         .context = services,
         .allocator = &self->allocator,
+        .events = &services->events,
         .Log = host_log,
         .Now = host_now,
         .PlanMemory = host_plan_memory,

@@ -61,6 +61,9 @@ void SpliceDispatchExecutableUnload(SpliceExecutable *executable) {
     }
     SpliceDeviceContext *device = executable->device;
     CONTROL(device->dispatch, device->tables->dispatch.ExecutableUnload(executable->executable));
+    for (uint32_t i = 0; i < executable->part_count; i++) {
+        SpliceDispatchExecutableUnload(executable->parts[i]);
+    }
     core_free(device->environment, executable);
     SpliceDispatchDeviceContextDestroy(device);
 }

@@ -123,6 +123,7 @@ SpliceStatus SpliceDispatchDeviceContextCreate(SpliceDispatch *dispatch, uint32_
         return status;
     }
     retain(&dispatch->references);
+    os_mutex_create(&self->submitting);
     *device = self;
     return SPLICE_OK;
 }
@@ -133,6 +134,7 @@ void SpliceDispatchDeviceContextDestroy(SpliceDeviceContext *device) {
     }
     SpliceDispatch *dispatch = device->dispatch;
     CONTROL(dispatch, device->tables->dispatch.DeviceContextDestroy(device->device));
+    os_mutex_destroy(&device->submitting);
     core_free(device->environment, device);
     SpliceDispatchShutdown(dispatch);
 }

@@ -1,6 +1,7 @@
 /* Invocation contexts: their ports, and running them. */
 #include "objects.h"
 #include "requirements.h"
+#include "submission.h"
 
 static const char *const PORT_NAMES[PORT_KINDS] = {"input", "output", "state", "scratch"};
 static const SpliceAccess PORT_ACCESS[PORT_KINDS] = {SPLICE_READ, SPLICE_WRITE, SPLICE_READ_WRITE,
@@ -32,10 +33,11 @@ static PortFunctions port_functions(const SpliceInvocationContext *self, PortKin
 }
 
 static SpliceStatus find_entry_point(SpliceExecutable *executable, const char *name,
-                                     uint32_t *index, SpliceEntryPoint *entry, SpliceError *error) {
+                                     uint32_t *index, SpliceError *error) {
+    SpliceEntryPoint entry = {.struct_size = sizeof entry};
     for (*index = 0; *index < executable->entry_count; ++*index) {
-        SPLICE_TRY(SpliceDispatchGetEntryPoint(executable, *index, entry, error));
-        if (!name || strcmp(name, entry->name) == 0) {
+        SPLICE_TRY(SpliceDispatchGetEntryPoint(executable, *index, &entry, error));
+        if (!name || strcmp(name, entry.name) == 0) {
             return SPLICE_OK;
         }
     }
@@ -62,14 +64,10 @@ static SpliceInvocationContext *new_context(SplicePool *pool, const SpliceEntryP
     return self;
 }
 
-SpliceStatus SpliceDispatchInvocationContextCreate(SpliceExecutable *executable,
-                                                   const char *entry_point,
-                                                   SpliceInvocationContext **invocation,
-                                                   SpliceError *error) {
-    REQUIRE(executable && invocation, error);
-    uint32_t index;
+static SpliceStatus create(SpliceExecutable *executable, uint32_t index,
+                           SpliceInvocationContext **invocation, SpliceError *error) {
     SpliceEntryPoint entry = {.struct_size = sizeof entry};
-    SPLICE_TRY(find_entry_point(executable, entry_point, &index, &entry, error));
+    SPLICE_TRY(SpliceDispatchGetEntryPoint(executable, index, &entry, error));
 
     const SpliceDeviceContext *device = executable->device;
     SplicePool pool = {&device->environment->allocator, NULL};
@@ -89,24 +87,57 @@ SpliceStatus SpliceDispatchInvocationContextCreate(SpliceExecutable *executable,
     }
     retain(&executable->references);
     self->executable = executable;
+    self->entry_point = index;
     self->invoke = device->tables->dispatch.Invoke;
     *invocation = self;
     return SPLICE_OK;
+}
+
+SpliceStatus SpliceDispatchInvocationContextCreate(SpliceExecutable *executable,
+                                                   const char *entry_point,
+                                                   SpliceInvocationContext **invocation,
+                                                   SpliceError *error) {
+    REQUIRE(executable && invocation, error);
+    uint32_t index;
+    SPLICE_TRY(find_entry_point(executable, entry_point, &index, error));
+    return create(executable, index, invocation, error);
+}
+
+SpliceStatus invocation_create_stand_in(SpliceInvocationContext *invocation, SpliceError *error) {
+    SPLICE_TRY(
+        create(invocation->executable, invocation->entry_point, &invocation->stand_in, error));
+    return invocation->profiler
+               ? SpliceDispatchSetProfiler(invocation->stand_in, invocation->profiler,
+                                           invocation->profiler_context, error)
+               : SPLICE_OK;
+}
+
+static void unbind(SpliceInvocationContext *invocation, PortKind kind, uint32_t index) {
+    SpliceRegistration **slot = &invocation->ports[kind].bound[index];
+    port_functions(invocation, kind).detach(invocation->invocation, index);
+    SpliceDispatchUnregisterTensorBuffer(*slot);
+    *slot = NULL;
+    invocation->unbound_count++;
+}
+
+void ports_detach_all(SpliceInvocationContext *invocation) {
+    for (PortKind kind = 0; kind < PORT_KINDS; kind++) {
+        const Ports *ports = &invocation->ports[kind];
+        for (uint32_t i = 0; i < ports->count; i++) {
+            if (ports->bound[i]) {
+                unbind(invocation, kind, i);
+            }
+        }
+    }
 }
 
 void SpliceDispatchInvocationContextDestroy(SpliceInvocationContext *invocation) {
     if (!invocation) {
         return;
     }
-    for (PortKind kind = 0; kind < PORT_KINDS; kind++) {
-        const Ports *ports = &invocation->ports[kind];
-        for (uint32_t i = 0; i < ports->count; i++) {
-            if (ports->bound[i]) {
-                port_functions(invocation, kind).detach(invocation->invocation, i);
-                SpliceDispatchUnregisterTensorBuffer(ports->bound[i]);
-            }
-        }
-    }
+    submissions_end(
+        invocation); /* Here, so that the vendor does not wait under the control lock. */
+    ports_detach_all(invocation);
     SpliceExecutable *executable = invocation->executable;
     CONTROL(executable->device->dispatch,
             tables_of(invocation)->dispatch.InvocationContextDestroy(invocation->invocation));
@@ -114,8 +145,8 @@ void SpliceDispatchInvocationContextDestroy(SpliceInvocationContext *invocation)
     SpliceDispatchExecutableUnload(executable);
 }
 
-static SpliceStatus check_port(const SpliceInvocationContext *invocation, PortKind kind,
-                               uint32_t index, SpliceError *error) {
+SpliceStatus port_check(const SpliceInvocationContext *invocation, PortKind kind, uint32_t index,
+                        SpliceError *error) {
     if (!invocation) {
         return SPLICE_FAIL(error, SPLICE_INVALID_ARGUMENT, "the invocation context is NULL");
     }
@@ -129,7 +160,7 @@ static SpliceStatus check_port(const SpliceInvocationContext *invocation, PortKi
 
 SpliceStatus port_requirements(SpliceInvocationContext *invocation, PortKind kind, uint32_t index,
                                SpliceRequirements *requirements, SpliceError *error) {
-    SPLICE_TRY(check_port(invocation, kind, index, error));
+    SPLICE_TRY(port_check(invocation, kind, index, error));
     REQUIRE(requirements && requirements->struct_size, error);
     SpliceRequirements full = {.struct_size = sizeof full};
     SpliceError said;
@@ -187,15 +218,11 @@ static SpliceStatus not_attached(PortKind kind, uint32_t index, SpliceError *err
 
 static SpliceStatus port_detach(SpliceInvocationContext *invocation, PortKind kind, uint32_t index,
                                 SpliceError *error) {
-    SPLICE_TRY(check_port(invocation, kind, index, error));
-    SpliceRegistration **slot = &invocation->ports[kind].bound[index];
-    if (!*slot) {
+    SPLICE_TRY(port_check(invocation, kind, index, error));
+    if (!invocation->ports[kind].bound[index]) {
         return not_attached(kind, index, error);
     }
-    port_functions(invocation, kind).detach(invocation->invocation, index);
-    SpliceDispatchUnregisterTensorBuffer(*slot);
-    *slot = NULL;
-    invocation->unbound_count++;
+    unbind(invocation, kind, index);
     return SPLICE_OK;
 }
 
@@ -220,8 +247,7 @@ DEFINE_PORT_CALLS(Output, PORT_OUTPUT)
 DEFINE_PORT_CALLS(State, PORT_STATE)
 DEFINE_PORT_CALLS(Scratch, PORT_SCRATCH)
 
-static SpliceStatus check_all_attached(const SpliceInvocationContext *invocation,
-                                       SpliceError *error) {
+SpliceStatus ports_check_attached(const SpliceInvocationContext *invocation, SpliceError *error) {
     for (PortKind kind = 0; kind < PORT_KINDS; kind++) {
         for (uint32_t i = 0; i < invocation->ports[kind].count; i++) {
             if (!invocation->ports[kind].bound[i]) {
@@ -236,12 +262,15 @@ SpliceStatus SpliceDispatchInvoke(SpliceInvocationContext *invocation,
                                   const SpliceInvokeOptions *options, SpliceError *error) {
     REQUIRE(invocation, error);
     if (invocation->unbound_count) {
-        return check_all_attached(invocation, error);
+        return ports_check_attached(invocation, error);
     }
     SpliceInvokeOptions settings = {.struct_size = sizeof settings};
     if (options) {
         SPLICE_TRY(core_accept(&settings, sizeof settings, options, SPLICE_INVOKE_SHAPES,
                                "SpliceInvokeOptions", error));
+    }
+    if (invocation->input_events) {
+        SPLICE_TRY(submissions_catch_up(invocation, error));
     }
     SpliceError said;
     said.message[0] = '\0';
@@ -254,10 +283,11 @@ SpliceStatus SpliceDispatchInvoke(SpliceInvocationContext *invocation,
 
 SpliceStatus SpliceDispatchResetState(SpliceInvocationContext *invocation, SpliceError *error) {
     REQUIRE(invocation, error);
-    SPLICE_TRY(check_all_attached(invocation, error));
+    SPLICE_TRY(ports_check_attached(invocation, error));
     if (invocation->ports[PORT_STATE].count == 0) {
         return SPLICE_OK;
     }
+    submissions_drain(invocation);
     SpliceError said = {""};
     const SpliceStatus status =
         tables_of(invocation)->dispatch.ResetState(invocation->invocation, &said);
@@ -277,7 +307,10 @@ SpliceStatus SpliceDispatchGetMetrics(SpliceInvocationContext *invocation,
     if (!tables_of(invocation)->metrics.GetMetrics) {
         return lacks_extension(invocation, SPLICE_EXTENSION_METRICS, error);
     }
-    tables_of(invocation)->metrics.GetMetrics(invocation->invocation, receive, context);
+    submissions_drain(invocation);
+    const SpliceInvocationContext *ran =
+        invocation->stand_in_ran_last ? invocation->stand_in : invocation;
+    tables_of(invocation)->metrics.GetMetrics(ran->invocation, receive, context);
     return SPLICE_OK;
 }
 
@@ -288,6 +321,11 @@ SpliceStatus SpliceDispatchSetProfiler(SpliceInvocationContext *invocation,
     if (!tables_of(invocation)->profile.SetProfiler) {
         return lacks_extension(invocation, SPLICE_EXTENSION_PROFILE, error);
     }
-    tables_of(invocation)->profile.SetProfiler(invocation->invocation, receive, context);
+    submissions_drain(invocation);
+    invocation->profiler = receive;
+    invocation->profiler_context = context;
+    for (const SpliceInvocationContext *each = invocation; each; each = each->stand_in) {
+        tables_of(invocation)->profile.SetProfiler(each->invocation, receive, context);
+    }
     return SPLICE_OK;
 }

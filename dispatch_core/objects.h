@@ -71,6 +71,8 @@ struct SpliceDispatch {
     OsMutex control; /* Held around every [control] call. */
 };
 
+typedef struct Submission Submission;
+
 struct SpliceDeviceContext {
     References references;
     SpliceDispatch *dispatch;
@@ -78,13 +80,25 @@ struct SpliceDeviceContext {
     const VendorTables *tables;
     SpliceVendorDevice *device;
     SpliceCapabilities capabilities;
+    OsMutex submitting; /* Held around each use of `submissions`. */
+    Submission *submissions;
 };
+
+static inline bool device_runs_async(const SpliceDeviceContext *device) {
+    return device->capabilities.flags & SPLICE_CAN_RUN_ASYNC && device->tables->async.InvokeAsync;
+}
+
+static inline bool device_chains(const SpliceDeviceContext *device) {
+    return device->capabilities.flags & SPLICE_CAN_CHAIN && device->tables->graph.ChainCreate;
+}
 
 struct SpliceExecutable {
     References references;
     SpliceDeviceContext *device;
     SpliceVendorExecutable *executable;
     uint32_t entry_count;
+    uint32_t part_count;
+    SpliceExecutable *parts[]; /* Of a chain. */
 };
 
 struct SpliceBuffer {
@@ -92,6 +106,9 @@ struct SpliceBuffer {
     SpliceEnvironment *environment;
     SpliceBufferInfo info;
     void *allocation;            /* Host memory that the buffer owns. */
+    OsMapping mapping;           /* Of a descriptor kind, whose handle the buffer owns. */
+    atomic_uint lock_count;      /* Of a dma-buf, which partitions may read at the same time. */
+    atomic_uint lock_modes;      /* What those locks are for. */
     SpliceDeviceContext *device; /* This and the rest are for device kinds. */
     SpliceVendorMemory *memory;
     bool locked;
@@ -116,8 +133,19 @@ struct SpliceInvocationContext {
     SpliceVendorInvocation *invocation;
     uint64_t unbound_count;
     SpliceExecutable *executable;
-    Ports ports[PORT_KINDS];
+    Ports ports[PORT_KINDS]; /* Their bindings follow each other in one array. */
     SplicePool pool;
+    uint32_t entry_point;
+    SpliceSpanFunction profiler;
+    void *profiler_context;
+
+    SpliceEvent **input_events; /* For the next invocation. NULL until the first async call. */
+    /* A vendor that only has Invoke runs submissions on a second context, so that this one can be
+     * rebound meanwhile. */
+    SpliceInvocationContext *stand_in;
+    bool stand_in_ran_last;
+    SpliceEvent *latest; /* The stand-in's last submission has finished. */
+    SpliceEvent *cancel; /* Its submissions so far are to stop. */
 };
 
 /* ---- support.c ---- */
@@ -183,8 +211,20 @@ void custom_operators_drop(SpliceEnvironment *environment, const CustomEntry *un
 SpliceStatus library_accept_options(const SpliceLibrary *library, const SpliceOptions *given,
                                     SpliceOptions *options, SpliceError *error);
 
-/* ---- invocation.c: the public calls, for any kind of port ---- */
+/* ---- buffer.c ---- */
 
+/* Drops one reference. `registration` may be NULL. */
+void registration_drop(SpliceRegistration *registration);
+
+/* ---- invocation.c ---- */
+
+SpliceStatus invocation_create_stand_in(SpliceInvocationContext *invocation, SpliceError *error);
+SpliceStatus port_check(const SpliceInvocationContext *invocation, PortKind kind, uint32_t index,
+                        SpliceError *error);
+SpliceStatus ports_check_attached(const SpliceInvocationContext *invocation, SpliceError *error);
+void ports_detach_all(SpliceInvocationContext *invocation);
+
+/* The public calls, for any kind of port. */
 SpliceStatus port_requirements(SpliceInvocationContext *invocation, PortKind kind, uint32_t index,
                                SpliceRequirements *requirements, SpliceError *error);
 SpliceStatus port_attach(SpliceInvocationContext *invocation, PortKind kind, uint32_t index,

@@ -12,6 +12,7 @@ CALLBACKS = """
 extern "Python" {
     void python_log(void *, SpliceLogLevel, const char *);
     SpliceStatus python_write(void *, const void *, uint64_t, SpliceError *);
+    void python_event(void *, SpliceStatus, const char *);
     void python_metric(void *, const SpliceMetric *);
     void python_span(void *, const SpliceSpan *);
     void python_step_span(void *, uint32_t, const SpliceSpan *);

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "splice/base.h"
+#include "splice/buffer.h"
 
 const SpliceAllocator *os_heap(void);
 uint64_t os_now_ns(void);
@@ -17,6 +17,52 @@ void os_mutex_create(OsMutex *mutex);
 void os_mutex_destroy(OsMutex *mutex);
 void os_mutex_lock(OsMutex *mutex);
 void os_mutex_unlock(OsMutex *mutex);
+
+/* Starts zeroed, and stays in place until it is joined. */
+typedef struct OsThread {
+    uint64_t storage;
+    void (*run)(void *context);
+    void *context;
+    bool started;
+} OsThread;
+
+SpliceStatus os_thread_start(OsThread *thread, void (*run)(void *context), void *context,
+                             SpliceError *error);
+/* Waits for a thread that was started, unless it is the caller, which then ends by itself. */
+void os_thread_join(OsThread *thread);
+
+SpliceStatus os_duplicate(int32_t descriptor, int32_t *copy, SpliceError *error);
+void os_close(int32_t descriptor); /* Ignores a negative one. */
+
+/* A flag is a descriptor that is readable from when it is raised. */
+SpliceStatus os_flag_create(int32_t *descriptor, SpliceError *error);
+void os_flag_raise(int32_t descriptor);
+
+typedef struct OsWatch {
+    int32_t descriptor; /* A negative one is passed over. */
+    uint16_t storage[2];
+} OsWatch;
+
+/* Returns the index of the first descriptor that is readable or broken, or `count` on time-out. */
+uint32_t os_wait(OsWatch *watches, uint32_t count, uint64_t timeout_ns);
+/* Whether a descriptor that os_wait picked reports success. */
+SpliceStatus os_outcome(int32_t descriptor, SpliceError *error);
+
+typedef struct OsMapping {
+    uint8_t *address; /* Of the first byte that was asked for. */
+    void *pages;
+    size_t length;
+} OsMapping;
+
+SpliceStatus os_shared_memory_create(uint64_t size, int32_t *descriptor, SpliceError *error);
+SpliceStatus os_map(int32_t descriptor, uint64_t offset, uint64_t size, bool writable,
+                    OsMapping *mapping, SpliceError *error);
+void os_unmap(const OsMapping *mapping); /* Ignores a zeroed one. */
+
+bool os_is_dma_buf(int32_t descriptor);
+/* Begins or ends the processor's access. */
+SpliceStatus os_dma_buf_sync(int32_t descriptor, SpliceAccess mode, bool ending,
+                             SpliceError *error);
 
 typedef void (*OsFunction)(void);
 

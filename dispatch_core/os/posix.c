@@ -48,6 +48,43 @@ void os_mutex_destroy(OsMutex *mutex) { pthread_mutex_destroy((pthread_mutex_t *
 void os_mutex_lock(OsMutex *mutex) { pthread_mutex_lock((pthread_mutex_t *)mutex); }
 void os_mutex_unlock(OsMutex *mutex) { pthread_mutex_unlock((pthread_mutex_t *)mutex); }
 
+_Static_assert(sizeof(pthread_t) <= sizeof(uint64_t), "OsThread is too small");
+
+static void *thread_main(void *argument) {
+    const OsThread *thread = argument;
+    thread->run(thread->context);
+    return NULL;
+}
+
+SpliceStatus os_thread_start(OsThread *thread, void (*run)(void *context), void *context,
+                             SpliceError *error) {
+    pthread_t id;
+    thread->run = run;
+    thread->context = context;
+    const int code = pthread_create(&id, NULL, thread_main, thread);
+    if (code != 0) {
+        return SPLICE_FAIL(error, SPLICE_OUT_OF_MEMORY, "cannot start a thread: %s",
+                           strerror(code));
+    }
+    memcpy(&thread->storage, &id, sizeof id);
+    thread->started = true;
+    return SPLICE_OK;
+}
+
+void os_thread_join(OsThread *thread) {
+    if (!thread->started) {
+        return;
+    }
+    pthread_t id;
+    memcpy(&id, &thread->storage, sizeof id);
+    if (pthread_equal(id, pthread_self())) {
+        pthread_detach(id);
+    } else {
+        pthread_join(id, NULL);
+    }
+    thread->started = false;
+}
+
 static SpliceStatus fail_with_errno(SpliceError *error) {
     const int code = errno;
     return SPLICE_FAIL(error, code == ENOENT ? SPLICE_NOT_FOUND : SPLICE_FAILED, "%s",

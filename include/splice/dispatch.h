@@ -67,17 +67,48 @@ SPLICE_API SpliceStatus SpliceDispatchGetEntryPoint(SpliceExecutable *executable
                                                     SpliceEntryPoint *entry_point,
                                                     SpliceError *error);
 
+/* Joins executables of `device` into one. `executables` has one for each node, and stands for the
+ * node's own `executable`, which is ignored. After SPLICE_UNSUPPORTED, run them one by one. */
+SPLICE_API SpliceStatus SpliceDispatchChainCreate(SpliceDeviceContext *device,
+                                                  const SpliceChain *chain,
+                                                  SpliceExecutable *const *executables,
+                                                  SpliceExecutable **executable,
+                                                  SpliceError *error);
+
+/* ---- Events. These are as in SpliceEventServices, and serve the vendors of any environment. ----
+ */
+
+SPLICE_API SpliceStatus SpliceEventCreate(SpliceEnvironment *environment, SpliceEvent **event,
+                                          SpliceError *error);
+SPLICE_API SpliceStatus SpliceEventImport(SpliceEnvironment *environment, int32_t descriptor,
+                                          SpliceEvent **event, SpliceError *error);
+SPLICE_API SpliceStatus SpliceEventExport(SpliceEvent *event, int32_t *descriptor,
+                                          SpliceError *error);
+/* Only the first signal counts. `message` may be NULL. */
+SPLICE_API void SpliceEventSignal(SpliceEvent *event, SpliceStatus status, const char *message);
+SPLICE_API SpliceStatus SpliceEventWait(SpliceEvent *event, uint64_t timeout_ns,
+                                        SpliceStatus *outcome, SpliceError *error);
+/* Waits for `event` and returns its status, or returns SPLICE_CANCELLED once `stop` is signalled.
+ */
+SPLICE_API SpliceStatus SpliceEventWaitUnless(SpliceEvent *event, SpliceEvent *stop,
+                                              SpliceError *error);
+SPLICE_API SpliceStatus SpliceEventNotify(SpliceEvent *event, SpliceEventFunction callback,
+                                          void *context, SpliceError *error);
+SPLICE_API void SpliceEventDestroy(SpliceEvent *event);
+
 /* ---- Buffers. A buffer of a device kind takes one lock at a time, while no work uses it. ---- */
 
-/* Allocates a buffer of the first kind in `requirements` that can be made: host memory, or a device
- * kind through the handlers of `device`. `tensor` is what it will hold, and may be NULL. */
+/* Allocates a buffer of the first kind in `requirements` that can be made: host memory, shared
+ * memory, or a device kind through the handlers of `device`. `tensor` is what it will hold, and may
+ * be NULL. */
 SPLICE_API SpliceStatus SpliceBufferCreate(SpliceDeviceContext *device,
                                            const SpliceRequirements *requirements,
                                            const SpliceTensor *tensor, SpliceBuffer **buffer,
                                            SpliceError *error);
 
 /* Wraps the caller's memory, which must last until the buffer and all that use it are destroyed.
- * `device` is needed for a device kind, and may otherwise be NULL. */
+ * A descriptor is duplicated and mapped, so the caller may close its own. `device` is needed for a
+ * device kind, and may otherwise be NULL. */
 SPLICE_API SpliceStatus SpliceBufferImport(SpliceEnvironment *environment,
                                            SpliceDeviceContext *device,
                                            const SpliceBufferInfo *info, SpliceBuffer **buffer,
@@ -110,7 +141,7 @@ SPLICE_API SpliceStatus SpliceDispatchInvocationContextCreate(SpliceExecutable *
                                                               const char *entry_point,
                                                               SpliceInvocationContext **invocation,
                                                               SpliceError *error);
-/* Detaches whatever is still attached. */
+/* Waits for its submissions, and detaches whatever is still attached. */
 SPLICE_API void SpliceDispatchInvocationContextDestroy(SpliceInvocationContext *invocation);
 
 /* Fill in what the port numbered `index` needs. */
@@ -166,6 +197,25 @@ SPLICE_API SpliceStatus SpliceDispatchInvoke(SpliceInvocationContext *invocation
 /* Every port must be bound. State is unspecified until this is first called. */
 SPLICE_API SpliceStatus SpliceDispatchResetState(SpliceInvocationContext *invocation,
                                                  SpliceError *error);
+
+/* ---- Submitting. For a vendor without the async interface, Splice calls Invoke on a thread. ----
+ */
+
+/* Holds back the next Invoke or InvokeAsync until `event` is signalled, in place of any event that
+ * this input had. If the event fails, so does that invocation. */
+SPLICE_API SpliceStatus SpliceDispatchAttachInputEvent(SpliceInvocationContext *invocation,
+                                                       uint32_t index, SpliceEvent *event,
+                                                       SpliceError *error);
+
+/* Submits an invocation, and stores an event for each output, which the caller destroys. What is
+ * attached now stays registered until they are all signalled, whatever is detached or destroyed
+ * meanwhile. Invoke, ResetState and the extensions first wait for the context's submissions. */
+SPLICE_API SpliceStatus SpliceDispatchInvokeAsync(SpliceInvocationContext *invocation,
+                                                  const SpliceInvokeOptions *options,
+                                                  SpliceEvent **output_events, SpliceError *error);
+
+/* Asks the submissions so far to stop. Their events say whether they did. */
+SPLICE_API void SpliceDispatchCancel(SpliceInvocationContext *invocation);
 
 /* ---- Extensions. Each is SPLICE_UNSUPPORTED where the vendor lacks it. ---- */
 

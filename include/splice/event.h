@@ -11,6 +11,9 @@ SPLICE_BEGIN_DECLS
 /* Made by the host and counted by reference. Pending until signalled, then fixed. */
 typedef struct SpliceEvent SpliceEvent;
 
+/* Receives an event's outcome. `message` is empty on success, and borrowed until this returns. */
+typedef void (*SpliceEventFunction)(void *context, SpliceStatus status, const char *message);
+
 /* Every function is legal from any thread while its caller holds a reference to the event. */
 typedef struct SpliceEventServices {
     uint32_t struct_size;
@@ -38,11 +41,11 @@ typedef struct SpliceEventServices {
                          SpliceError *error);
 
     /* Calls `callback` once, on any thread, when the event is signalled; at once if it already is.
-     * The callback must not block, and `context` must last until it has run. */
-    SpliceStatus (*Notify)(SpliceEvent *event,
-                           void (*callback)(void *context, SpliceStatus status,
-                                            const char *message),
-                           void *context, SpliceError *error);
+     * The callback must not block, and `context` must last until it has run. If the last
+     * reference goes first, it is called with SPLICE_CANCELLED. Signal, Wait and Release may all
+     * run callbacks, so do not call them under a lock that a callback takes. */
+    SpliceStatus (*Notify)(SpliceEvent *event, SpliceEventFunction callback, void *context,
+                           SpliceError *error);
 
     /* Add and drop one reference. */
     void (*Retain)(SpliceEvent *event);

@@ -9,10 +9,12 @@ from splice.errors import (
     UnsupportedError,
     VendorError,
     VendorWarning,
+    WaitTimeoutError,
 )
 from splice.loading import load
 from splice.model import BoundModel, KernelTime, Model
 from splice.native.custom import CustomOperator, Operand
+from splice.native.event import Event
 from splice.native.session import Copy, Memory
 from splice.planning.plan import Partition, Placement, Plan, TensorInfo
 
@@ -23,6 +25,7 @@ __all__ = [
     "Copy",
     "CustomOperator",
     "Error",
+    "Event",
     "InputError",
     "KernelTime",
     "Memory",
@@ -36,5 +39,6 @@ __all__ = [
     "UnsupportedError",
     "VendorError",
     "VendorWarning",
+    "WaitTimeoutError",
     "load",
 ]

@@ -5,8 +5,18 @@ Shutdown, Destroy, Unload or Unregister, and objects may be closed in any order.
 """
 
 from splice.loading import view_of
-from splice.native.buffer import HOST_KIND, Access, Buffer, Layout, Requirements
+from splice.native.buffer import (
+    DMA_BUF_KIND,
+    HOST_KIND,
+    OPENCL_KIND,
+    SHARED_MEMORY_KIND,
+    Access,
+    Buffer,
+    Layout,
+    Requirements,
+)
 from splice.native.callbacks import Metric, Span
+from splice.native.chain import Chain, ChainNode, Edge
 from splice.native.dispatch import (
     Capabilities,
     DeviceContext,
@@ -16,17 +26,25 @@ from splice.native.dispatch import (
     Instance,
 )
 from splice.native.environment import Environment, Library, LibraryInfo, Verdict
+from splice.native.event import Event
 from splice.native.invocation import InvocationContext, Registration
 from splice.planning.vendors import discover
 
 __all__ = [
+    "DMA_BUF_KIND",
     "HOST_KIND",
+    "OPENCL_KIND",
+    "SHARED_MEMORY_KIND",
     "Access",
     "Buffer",
     "Capabilities",
+    "Chain",
+    "ChainNode",
     "DeviceContext",
+    "Edge",
     "EntryPoint",
     "Environment",
+    "Event",
     "Executable",
     "GraphView",
     "Instance",

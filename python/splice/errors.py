@@ -28,5 +28,9 @@ class VendorError(Error):
         self.status = status
 
 
+class WaitTimeoutError(Error, TimeoutError):
+    """A wait ran out of time. The work goes on, and still uses its buffers."""
+
+
 class VendorWarning(UserWarning):
     """A library or directory that was not needed could not be loaded."""

@@ -60,6 +60,22 @@ def test_from_initialize_to_detach(vendor, environment):
         context.invoke()
 
 
+@pytest.mark.parametrize("vendor", ["cpu", "demanding"])
+def test_an_input_event_holds_a_submission_back(vendor, environment):
+    device, context = open_adder(environment, vendor)
+    a, b, total = attach_all(device, context)
+    ready = splice.Event.create()
+    context.attach_input_event(0, ready)
+    (done,) = context.invoke_async()
+    with pytest.raises(splice.WaitTimeoutError):
+        done.wait(0.02)
+    a.write(A)
+    b.write(A)
+    ready.signal()
+    done.wait()
+    assert total.read(A.dtype, A.shape).tolist() == (2 * A).tolist()
+
+
 def test_two_devices_differ(environment):
     instance = environment.find_library("demanding").initialize()
     vault, rows = (instance.get_capabilities(i) for i in range(instance.get_device_count()))

@@ -27,6 +27,9 @@ class Layout(enum.IntEnum):
 
 
 HOST_KIND: int = lib.SPLICE_BUFFER_HOST
+SHARED_MEMORY_KIND: int = lib.SPLICE_BUFFER_SHARED_MEMORY
+DMA_BUF_KIND: int = lib.SPLICE_BUFFER_DMA_BUF
+OPENCL_KIND: int = lib.SPLICE_BUFFER_OPENCL
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,7 @@ class Requirements:
 
 
 class Buffer(Handle):
-    """Memory that can be registered with a device. See `DeviceContext.create_buffer` and `wrap`."""
+    """Memory that can be registered with a device. See also `DeviceContext.create_buffer`."""
 
     def __init__(self, pointer: CData, borrowed: object = ()) -> None:
         super().__init__(pointer, lib.SpliceBufferDestroy, borrowed)
@@ -73,22 +76,52 @@ class Buffer(Handle):
         lib.SpliceBufferGetInfo(pointer, info)
         self.kind: int = info.kind
         self.size: int = info.size
+        self.handle: int = info.handle  # An address, a descriptor or a vendor's object.
+        self.offset: int = info.offset
+
+    @classmethod
+    def adopt(
+        cls,
+        environment: Handle,
+        kind: int,
+        handle: int,
+        size: int,
+        *,
+        offset: int = 0,
+        access: Access = Access.READ_WRITE,
+        device: Handle | None = None,
+        owner: object = (),
+    ) -> "Buffer":
+        """SpliceBufferImport. A descriptor is duplicated. A device kind needs its `device`, whose
+        handlers import it. `owner` is kept alive for as long as the buffer is in use.
+        """
+        try:
+            info = struct(
+                "SpliceBufferInfo",
+                kind=kind,
+                access=access,
+                handle=handle,
+                offset=offset,
+                size=size,
+            )
+        except OverflowError as cause:
+            raise InputError(
+                f"a buffer's handle, offset or size is out of range: {cause}"
+            ) from None
+        context = ffi.NULL if device is None else device.pointer
+        return cls(
+            create(lib.SpliceBufferImport, "SpliceBuffer", environment.pointer, context, info),
+            owner,
+        )
 
     @classmethod
     def wrap(cls, environment: Handle, array: NDArray[Any]) -> "Buffer":
         """A host buffer over a contiguous array's own memory."""
         if not array.flags.c_contiguous:
             raise InputError("only a C-contiguous array can be used as a buffer")
-        info = struct(
-            "SpliceBufferInfo",
-            kind=HOST_KIND,
-            access=Access.READ_WRITE if array.flags.writeable else Access.READ,
-            handle=array.ctypes.data,
-            size=array.nbytes,
-        )
-        return cls(
-            create(lib.SpliceBufferImport, "SpliceBuffer", environment.pointer, ffi.NULL, info),
-            array,
+        access = Access.READ_WRITE if array.flags.writeable else Access.READ
+        return cls.adopt(
+            environment, HOST_KIND, array.ctypes.data, array.nbytes, access=access, owner=array
         )
 
     @contextmanager

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from splice.native._ffi import ffi, lib
 from splice.native.buffer import Buffer, Requirements
+from splice.native.chain import Chain
 from splice.native.handle import Bytes, CData, Handle, c_string, call, create, struct, text
 from splice.native.invocation import InvocationContext, Registration
 
@@ -27,6 +28,8 @@ class Capabilities:
     has_dedicated_memory: bool
     buffer_kinds: tuple[int, ...]
     memory_budget: int
+    runs_async: bool = False
+    chains: bool = False
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,9 @@ class Executable(Handle):
         pointer = create(
             lib.SpliceDispatchInvocationContextCreate, "SpliceInvocationContext", self.pointer, name
         )
-        return InvocationContext(pointer, self.borrowed)
+        entries = map(self.get_entry_point, range(self.get_entry_point_count()))
+        entry = next(entry for entry in entries if entry_point in (None, entry.name))
+        return InvocationContext(pointer, self.borrowed, entry.output_count)
 
 
 class DeviceContext(Handle):
@@ -87,6 +92,14 @@ class DeviceContext(Handle):
             lib.SpliceDispatchExecutableLoad, "SpliceExecutable", self.pointer, description
         )
         return Executable(pointer, borrowed)
+
+    def create_chain(self, chain: Chain) -> Executable:
+        """Joins executables of this device into one."""
+        held: list[CData] = []
+        parts = [node.executable.pointer for node in chain.nodes]
+        arguments = self.pointer, chain.to_c(held), ffi.new("SpliceExecutable *[]", parts)
+        pointer = create(lib.SpliceDispatchChainCreate, "SpliceExecutable", *arguments)
+        return Executable(pointer, [node.executable.borrowed for node in chain.nodes])
 
     def create_buffer(self, requirements: Requirements) -> Buffer:
         return Buffer(
@@ -128,6 +141,8 @@ class Instance(Handle):
             has_dedicated_memory=bool(c.flags & lib.SPLICE_HAS_DEDICATED_MEMORY),
             buffer_kinds=tuple(c.buffer_kinds[i] for i in range(c.buffer_kind_count)),
             memory_budget=c.memory_budget,
+            runs_async=bool(c.flags & lib.SPLICE_CAN_RUN_ASYNC),
+            chains=bool(c.flags & lib.SPLICE_CAN_CHAIN),
         )
 
     def create_device_context(self, device: int = 0) -> DeviceContext:

@@ -6,6 +6,7 @@ from splice.native import callbacks
 from splice.native._ffi import ffi, lib
 from splice.native.buffer import Requirements
 from splice.native.callbacks import Metric, Span
+from splice.native.event import Event
 from splice.native.handle import CData, Handle, call, struct
 
 
@@ -16,12 +17,23 @@ class Registration(Handle):
         super().__init__(pointer, lib.SpliceDispatchUnregisterTensorBuffer, borrowed)
 
 
+def _all_signalled(events: list[CData]) -> bool:
+    """With no events there is no telling, and the memory is kept until the context is closed."""
+    outcome = ffi.new("SpliceStatus *")
+    return bool(events) and not any(lib.SpliceEventWait(e, 0, outcome, ffi.NULL) for e in events)
+
+
 class InvocationContext(Handle):
     """The bindings of one entry point. Use it from one thread at a time."""
 
-    def __init__(self, pointer: CData, borrowed: object) -> None:
+    def __init__(self, pointer: CData, borrowed: object, output_count: int) -> None:
+        self._output_count = output_count
+        # Each submission that may be in flight: its events, and the memory that it was given.
+        self._submitted: list[tuple[list[CData], list[object]]] = []
         self._held: dict[object, object] = {"executable": borrowed}
-        super().__init__(pointer, lib.SpliceDispatchInvocationContextDestroy, self._held)
+        super().__init__(
+            pointer, lib.SpliceDispatchInvocationContextDestroy, (self._held, self._submitted)
+        )
 
     def _requirements(self, kind: str, index: int) -> Requirements:
         requirements = struct("SpliceRequirements")
@@ -78,6 +90,26 @@ class InvocationContext(Handle):
         """Runs once. The deadline is on the clock of `time.monotonic_ns`; both are hints."""
         options = struct("SpliceInvokeOptions", priority=priority, deadline_ns=deadline_ns)
         call(lib.SpliceDispatchInvoke, self.pointer, options)
+
+    def attach_input_event(self, index: int, event: Event) -> None:
+        """Holds back the next invocation until the event is signalled."""
+        call(lib.SpliceDispatchAttachInputEvent, self.pointer, index, event.pointer)
+
+    def invoke_async(self, priority: int = 0, deadline_ns: int = 0) -> list[Event]:
+        """Submits one run of what is attached now, and gives an event for each output."""
+        options = struct("SpliceInvokeOptions", priority=priority, deadline_ns=deadline_ns)
+        pointers = ffi.new("SpliceEvent *[]", self._output_count)
+        # Before submitting, which is when the core lets go of the work that has finished.
+        unfinished = [entry for entry in self._submitted if not _all_signalled(entry[0])]
+        call(lib.SpliceDispatchInvokeAsync, self.pointer, options, pointers)
+        events = [Event(pointer) for pointer in pointers]
+        submission = [event.pointer for event in events], list(self._held.values())
+        self._submitted[:] = [*unfinished, submission]
+        return events
+
+    def cancel(self) -> None:
+        """Asks the submissions so far to stop. Their events say whether they did."""
+        lib.SpliceDispatchCancel(self.pointer)
 
     def reset_state(self) -> None:
         call(lib.SpliceDispatchResetState, self.pointer)

@@ -1,0 +1,312 @@
+#include "submission.h"
+
+#include "event.h"
+
+struct Submission {
+    struct Submission *next;
+    SpliceInvocationContext *invocation;
+    SplicePool pool;
+    SpliceRegistration **bound; /* For every port, in the order of PortKind. */
+    uint64_t bound_count;
+    SpliceEvent **events; /* Those that it waits for, which may be NULL, then those it signals. */
+    uint32_t input_count;
+    uint32_t event_count;
+
+    /* For a vendor that only has Invoke, which a thread calls. */
+    OsThread thread;
+    SpliceInvokeOptions options;
+    SpliceEvent *previous;
+    SpliceEvent *cancel;
+};
+
+static SpliceDeviceContext *device_of(const SpliceInvocationContext *invocation) {
+    return invocation->executable->device;
+}
+
+static void submission_free(Submission *self) {
+    os_thread_join(&self->thread);
+    for (uint64_t i = 0; i < self->bound_count; i++) {
+        registration_drop(self->bound[i]);
+    }
+    for (uint32_t i = 0; i < self->event_count; i++) {
+        SpliceEventDestroy(self->events[i]);
+    }
+    SpliceEventDestroy(self->previous);
+    SpliceEventDestroy(self->cancel);
+    SplicePoolFree(self->pool);
+}
+
+static SpliceEvent *pending_output(const Submission *self) {
+    for (uint32_t i = self->input_count; i < self->event_count; i++) {
+        if (self->events[i] && event_is_pending(self->events[i])) {
+            return self->events[i];
+        }
+    }
+    return NULL;
+}
+
+/* Returns a reference to an event that `invocation` has yet to signal, or NULL. */
+static SpliceEvent *collect(SpliceDeviceContext *device,
+                            const SpliceInvocationContext *invocation) {
+    Submission *finished = NULL;
+    SpliceEvent *awaited = NULL;
+    os_mutex_lock(&device->submitting);
+    for (Submission **link = &device->submissions; *link;) {
+        Submission *submission = *link;
+        SpliceEvent *pending = pending_output(submission);
+        if (pending) {
+            awaited =
+                !awaited && submission->invocation == invocation ? event_share(pending) : awaited;
+            link = &submission->next;
+        } else {
+            *link = submission->next;
+            submission->next = finished;
+            finished = submission;
+        }
+    }
+    os_mutex_unlock(&device->submitting);
+    while (finished) {
+        Submission *next = finished->next;
+        submission_free(finished);
+        finished = next;
+    }
+    return awaited;
+}
+
+void submissions_collect(SpliceDeviceContext *device) { (void)collect(device, NULL); }
+
+void submissions_drain(SpliceInvocationContext *invocation) {
+    while (invocation->input_events) {
+        SpliceEvent *awaited = collect(device_of(invocation), invocation);
+        if (!awaited) {
+            return;
+        }
+        (void)event_outcome(awaited, NULL);
+        SpliceEventDestroy(awaited);
+    }
+}
+
+static void drop_input_events(const SpliceInvocationContext *invocation) {
+    for (uint32_t i = 0; invocation->input_events && i < invocation->ports[PORT_INPUT].count; i++) {
+        SpliceEventDestroy(invocation->input_events[i]);
+        invocation->input_events[i] = NULL;
+    }
+}
+
+/* `cancel` may be NULL. */
+static SpliceStatus await_inputs(SpliceEvent *const *events, uint32_t count, SpliceEvent *cancel,
+                                 SpliceError *error) {
+    for (uint32_t i = 0; i < count; i++) {
+        if (!events[i]) {
+            continue;
+        }
+        const SpliceStatus status = cancel ? SpliceEventWaitUnless(events[i], cancel, error)
+                                           : event_outcome(events[i], error);
+        if (status != SPLICE_OK) {
+            SpliceErrorPrefix(error, "input %" PRIu32, i);
+            return status;
+        }
+    }
+    return SPLICE_OK;
+}
+
+SpliceStatus submissions_catch_up(SpliceInvocationContext *invocation, SpliceError *error) {
+    submissions_drain(invocation);
+    invocation->stand_in_ran_last = false;
+    const SpliceStatus status =
+        await_inputs(invocation->input_events, invocation->ports[PORT_INPUT].count, NULL, error);
+    drop_input_events(invocation);
+    return status;
+}
+
+void submissions_end(SpliceInvocationContext *invocation) {
+    submissions_drain(invocation);
+    drop_input_events(invocation);
+    SpliceEventDestroy(invocation->latest);
+    SpliceEventDestroy(invocation->cancel);
+    SpliceDispatchInvocationContextDestroy(invocation->stand_in);
+}
+
+static SpliceStatus begin_async_use(SpliceInvocationContext *invocation, SpliceError *error) {
+    if (!invocation->input_events) {
+        invocation->input_events = (SpliceEvent **)SplicePoolAllocate(
+            &invocation->pool, invocation->ports[PORT_INPUT].count, sizeof(SpliceEvent *));
+    }
+    return invocation->input_events ? SPLICE_OK : SPLICE_NO_MEMORY(error);
+}
+
+SpliceStatus SpliceDispatchAttachInputEvent(SpliceInvocationContext *invocation, uint32_t index,
+                                            SpliceEvent *event, SpliceError *error) {
+    SPLICE_TRY(port_check(invocation, PORT_INPUT, index, error));
+    REQUIRE(event, error);
+    SPLICE_TRY(begin_async_use(invocation, error));
+    SpliceEvent *replaced = invocation->input_events[index];
+    invocation->input_events[index] = event_share(event);
+    SpliceEventDestroy(replaced);
+    return SPLICE_OK;
+}
+
+static Submission *capture(SpliceInvocationContext *invocation) {
+    const Ports *ports = invocation->ports;
+    const uint32_t inputs = ports[PORT_INPUT].count;
+    const uint32_t events = inputs + (ports[PORT_OUTPUT].count ? ports[PORT_OUTPUT].count : 1);
+    const uint64_t total =
+        (uint64_t)(ports[PORT_SCRATCH].bound - ports[PORT_INPUT].bound) + ports[PORT_SCRATCH].count;
+    SplicePool pool = {invocation->pool.allocator, NULL};
+    Submission *self = SplicePoolAllocate(&pool, 1, sizeof *self);
+    SpliceRegistration **bound =
+        (SpliceRegistration **)SplicePoolAllocate(&pool, total, sizeof(SpliceRegistration *));
+    SpliceEvent **held = (SpliceEvent **)SplicePoolAllocate(&pool, events, sizeof(SpliceEvent *));
+    if (!self || !bound || !held) {
+        SplicePoolFree(pool);
+        return NULL;
+    }
+    for (uint64_t i = 0; i < total; i++) {
+        bound[i] = ports[PORT_INPUT].bound[i];
+        retain(&bound[i]->references);
+    }
+    for (uint32_t i = 0; i < inputs; i++) {
+        held[i] = event_share(invocation->input_events[i]);
+    }
+    *self = (Submission){.invocation = invocation,
+                         .pool = pool,
+                         .bound = bound,
+                         .bound_count = total,
+                         .events = held,
+                         .input_count = inputs,
+                         .event_count = events};
+    return self;
+}
+
+static SpliceStatus submit_to_vendor(Submission *self, SpliceError *error) {
+    const SpliceDeviceContext *device = device_of(self->invocation);
+    const SpliceLibrary *library = device->dispatch->library;
+    SpliceVendorInvocation *invocation = self->invocation->invocation;
+    SpliceEvent **outputs = self->events + self->input_count;
+    const uint32_t output_count = self->event_count - self->input_count;
+    SpliceError said;
+    said.message[0] = '\0';
+    for (uint32_t i = 0; i < self->input_count; i++) {
+        if (self->events[i]) {
+            const SpliceStatus status =
+                device->tables->async.AttachInputEvent(invocation, i, self->events[i], &said);
+            SPLICE_TRY(core_vendor_result(library, "AttachInputEvent", status, &said, error));
+        }
+    }
+    SpliceStatus status =
+        device->tables->async.InvokeAsync(invocation, &self->options, outputs, &said);
+    if (status != SPLICE_OK) {
+        self->event_count = self->input_count;
+    }
+    for (uint32_t i = 0; status == SPLICE_OK && i < output_count; i++) {
+        if (!outputs[i]) {
+            status = SPLICE_FAIL(&said, SPLICE_FAILED, "it gave no event for output %" PRIu32, i);
+        }
+    }
+    return core_vendor_result(library, "InvokeAsync", status, &said, error);
+}
+
+static SpliceStatus run_on_stand_in(const Submission *self, SpliceError *error) {
+    if (self->previous) {
+        (void)event_outcome(self->previous, NULL);
+    }
+    SPLICE_TRY(await_inputs(self->events, self->input_count, self->cancel, error));
+    if (!event_is_pending(self->cancel)) {
+        return SPLICE_FAIL(error, SPLICE_CANCELLED, "cancelled before it began");
+    }
+    SpliceInvocationContext *stand_in = self->invocation->stand_in;
+    SpliceRegistration *const *bound = self->bound;
+    SpliceStatus status = SPLICE_OK;
+    for (PortKind kind = 0; kind < PORT_KINDS; kind++) {
+        for (uint32_t i = 0; status == SPLICE_OK && i < stand_in->ports[kind].count; i++) {
+            status = port_attach(stand_in, kind, i, *bound++, error);
+        }
+    }
+    status = status == SPLICE_OK ? SpliceDispatchInvoke(stand_in, &self->options, error) : status;
+    ports_detach_all(stand_in);
+    return status;
+}
+
+static void run_and_signal(void *context) {
+    const Submission *self = context;
+    SpliceError error = {""};
+    const SpliceStatus status = run_on_stand_in(self, &error);
+    SpliceEventSignal(self->events[self->input_count], status, error.message);
+}
+
+static SpliceStatus submit_to_thread(Submission *self, SpliceError *error) {
+    SpliceInvocationContext *invocation = self->invocation;
+    SpliceEnvironment *environment = device_of(invocation)->environment;
+    if (self->options.must_understand & SPLICE_INVOKE_SHAPES) {
+        return SPLICE_FAIL(error, SPLICE_UNSUPPORTED,
+                           "dynamic shapes need Invoke, or a vendor with the async interface");
+    }
+    if (!invocation->stand_in) {
+        SPLICE_TRY(invocation_create_stand_in(invocation, error));
+    }
+    if (!invocation->cancel) {
+        SPLICE_TRY(SpliceEventCreate(environment, &invocation->cancel, error));
+    }
+    SpliceEvent **done = &self->events[self->input_count];
+    SPLICE_TRY(SpliceEventCreate(environment, done, error));
+    for (uint32_t i = self->input_count + 1; i < self->event_count; i++) {
+        self->events[i] = event_share(*done);
+    }
+    self->cancel = event_share(invocation->cancel);
+    self->previous = event_share(invocation->latest);
+    SPLICE_TRY(os_thread_start(&self->thread, run_and_signal, self, error));
+    SpliceEventDestroy(invocation->latest);
+    invocation->latest = event_share(*done);
+    invocation->stand_in_ran_last = true;
+    return SPLICE_OK;
+}
+
+/* With no output, a vendor would have no event by which to say that it has finished. */
+static bool vendor_submits(const SpliceInvocationContext *invocation) {
+    return device_runs_async(device_of(invocation)) && invocation->ports[PORT_OUTPUT].count;
+}
+
+SpliceStatus SpliceDispatchInvokeAsync(SpliceInvocationContext *invocation,
+                                       const SpliceInvokeOptions *options,
+                                       SpliceEvent **output_events, SpliceError *error) {
+    REQUIRE(invocation && output_events, error);
+    SPLICE_TRY(ports_check_attached(invocation, error));
+    SpliceInvokeOptions settings;
+    SPLICE_TRY(core_accept(&settings, sizeof settings, options, SPLICE_INVOKE_SHAPES,
+                           "SpliceInvokeOptions", error));
+    SPLICE_TRY(begin_async_use(invocation, error));
+    SpliceDeviceContext *device = device_of(invocation);
+    submissions_collect(device);
+    Submission *self = capture(invocation);
+    if (!self) {
+        return SPLICE_NO_MEMORY(error);
+    }
+    self->options = settings;
+    const SpliceStatus status =
+        (vendor_submits(invocation) ? submit_to_vendor : submit_to_thread)(self, error);
+    if (status != SPLICE_OK) {
+        submission_free(self);
+        return status;
+    }
+    drop_input_events(invocation);
+    for (uint32_t i = 0; i < invocation->ports[PORT_OUTPUT].count; i++) {
+        output_events[i] = event_share(self->events[self->input_count + i]);
+    }
+    os_mutex_lock(&device->submitting);
+    self->next = device->submissions;
+    device->submissions = self;
+    os_mutex_unlock(&device->submitting);
+    return SPLICE_OK;
+}
+
+void SpliceDispatchCancel(SpliceInvocationContext *invocation) {
+    if (!invocation) {
+        return;
+    }
+    if (vendor_submits(invocation)) {
+        device_of(invocation)->tables->async.Cancel(invocation->invocation);
+    }
+    SpliceEventSignal(invocation->cancel, SPLICE_CANCELLED, NULL);
+    SpliceEventDestroy(invocation->cancel);
+    invocation->cancel = NULL;
+}
