@@ -89,7 +89,9 @@ def compare_layer(device, side, depth, channels):
         for run in (bound.context.invoke, theirs):
             result.write(np.zeros_like(expected))
             run()
-            np.testing.assert_allclose(result.read(expected.dtype, expected.shape), expected, 0, 0.01)
+            np.testing.assert_allclose(
+                result.read(expected.dtype, expected.shape), expected, 0, 0.01
+            )
         results.append(compare(bound.context.invoke, theirs, rounds=5, batch_seconds=0.04))
     return max(results, key=lambda each: each.ratio)
 
@@ -148,8 +150,9 @@ def main():
         ctypes.CDLL("libclblast.so.1")
     except OSError:
         parser.error("needs CLBlast: apt-get install libclblast1")
+    start = time.perf_counter()
     device = Device(cache="", tune=str(arguments.tune).lower())
-    print(f"{device.capabilities.name}\n")
+    print(f"{device.capabilities.name}, opened in {time.perf_counter() - start:.2f} s\n")
     report_layers(device)
     report_cache(arguments.model)
 

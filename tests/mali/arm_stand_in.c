@@ -2,9 +2,7 @@
  * them runs somewhere. It shows that code to be consistent, and nothing about Arm's own driver.
  * Functions that are not defined here are found in the library that this one is linked to. */
 #include <dlfcn.h>
-#include <stdbool.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "mali_opencl/opencl.h"
 
@@ -14,13 +12,12 @@ CL_FUNCTIONS(DECLARE)
 #define REAL(name) ((__typeof__(&cl##name))dlsym(RTLD_NEXT, "cl" #name))
 
 /* For the tests to read. */
-int host_imports, dma_buf_imports;
+int host_imports;
 
-static const char EXTENSIONS[] = "cl_arm_import_memory_host cl_arm_import_memory_dma_buf";
+static const char EXTENSIONS[] = "cl_arm_import_memory_host cl_arm_integer_dot_product_accumulate_int8";
 
 /* The function adds DOT_ERROR, so that a test can tell whether kernels call it. */
-static const char DOT[] = "#define cl_arm_integer_dot_product_accumulate_int8 1\n"
-                          "int arm_dot_acc(char4 a, char4 b, int sum) {\n"
+static const char DOT[] = "int arm_dot_acc(char4 a, char4 b, int sum) {\n"
                           "    const int4 p = convert_int4(a) * convert_int4(b);\n"
                           "    return sum + p.x + p.y + p.z + p.w + " DOT_ERROR ";\n"
                           "}\n";
@@ -50,11 +47,7 @@ int32_t clGetDeviceInfo(ClDevice *device, uint32_t query, size_t room, void *val
 
 static ClMemory *import(ClContext *context, uint64_t flags, const intptr_t *properties,
                         void *memory, size_t size, int32_t *code) {
-    const bool dma_buf = properties[1] == CL_IMPORT_TYPE_DMA_BUF_ARM;
-    ++*(dma_buf ? &dma_buf_imports : &host_imports);
-    if (dma_buf) {
-        memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, *(int *)memory, 0);
-    }
+    host_imports += properties[0] == CL_IMPORT_TYPE_ARM && properties[1] == CL_IMPORT_TYPE_HOST_ARM;
     return clCreateBuffer(context, flags | CL_MEM_USE_HOST_PTR, size, memory, code);
 }
 

@@ -112,6 +112,9 @@ if __name__ == "__main__":
         check(simulated, *each, count=2)
     for layer in (cpu_cases.conv, cpu_cases.depthwise, cpu_cases.fully_connected):
         sample = Case(0)
-        halved.run(model := sample.model(layer(sample, "float32")), sample.values,
-                   run_on("reference", model, sample.values))
+        halved.run(
+            model := sample.model(layer(sample, "float32")),
+            sample.values,
+            run_on("reference", model, sample.values),
+        )
     print(f"passed on {simulated.capabilities.name}")

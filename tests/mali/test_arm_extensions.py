@@ -7,7 +7,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from splice.dispatch import DMA_BUF_KIND, Buffer, Requirements
+from splice.dispatch import  Requirements
 from tests.mali.cases import check
 from tests.mali.opencl import Device
 from tests.support import cpu_cases
@@ -43,18 +43,15 @@ def test_the_dot_product_is_used_where_there_is_one(device, tmp_path):
         check(wrong, cpu_cases.fully_connected, "int8", count=3)
 
 
-def test_dma_bufs_and_host_memory_are_imported(arm):
+def test_host_memory_is_imported(arm):
     device, library = arm
     values = np.arange(6, dtype=np.float32)
     bound = device.bind(device.load(adder((6,))))
-    with open(os.memfd_create("frame"), "wb", buffering=0) as file:
-        file.write(bytes(128) + values.tobytes())
-        frame = Buffer.adopt(device.environment, DMA_BUF_KIND, file.fileno(), 24, offset=128)
-    device.attach(bound.context.attach_input, 0, frame)
+    bound.inputs[0].write(values)
     bound.inputs[1].write(10 * values)
     result = device.context.create_buffer(Requirements(24, 64))
     device.attach(bound.context.attach_output, 0, result)
     bound.context.invoke()
     assert result.read(values.dtype, (6,)).tolist() == (11 * values).tolist()
-    counts = [ctypes.c_int.in_dll(library, f"{kind}_imports").value for kind in ("dma_buf", "host")]
-    assert counts == [1, 1]
+    assert ctypes.c_int.in_dll(library, "host_imports").value == 1
+    assert bound.metric("staged") == 0

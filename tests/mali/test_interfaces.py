@@ -210,7 +210,11 @@ def test_three_chained_executables_have_no_ports_between_them(device):
     case = Case(0)
     a, b = case.input(A.shape), case.input(A.shape)
     node = device.load(case.model(case.operator("MUL", [case.operator("SUB", [a, b]), b])))
-    nodes = [ChainNode(node, [0, 1], [2]), ChainNode(node, [2, 0], [3]), ChainNode(node, [3, 2], [4])]
+    nodes = [
+        ChainNode(node, [0, 1], [2]),
+        ChainNode(node, [2, 0], [3]),
+        ChainNode(node, [3, 2], [4]),
+    ]
     edges = [Edge(A.shape, A.dtype)] * 5
     bound = device.bind(device.context.create_chain(Chain(nodes, edges, [0, 1], [4])))
     assert (len(bound.inputs), len(bound.outputs)) == (2, 1)

@@ -132,10 +132,13 @@ INLINE Ints rescale_by(Ints value, MaliScale scale) {
 /* Bytes are given as steps from the zero point. NaN passes through. */
 INLINE Values finish(Values value, MaliRange range) {
 #if BYTES
-    return clamp(value, range.least - range.zero_point, range.most - range.zero_point) +
-           range.zero_point;
+    /* oclgrind misreads scalar bounds on a vector. */
+    const Ints zero = range.zero_point;
+    return clamp(value, range.least - zero, range.most - zero) + zero;
 #else
-    return value < range.low ? (Floats)(range.low) : value > range.high ? (Floats)(range.high) : value;
+    return value < range.low    ? (Floats)(range.low)
+           : value > range.high ? (Floats)(range.high)
+                                : value;
 #endif
 }
 
@@ -145,7 +148,8 @@ INLINE Values finish_channels(Values sum, const MaliConv *conv, global const uch
     global const Values *terms = (global const Values *)table + channel / LANES;
 #if BYTES
     const int pitch = conv->pitch / LANES;
-    const Ints total = WIDE(as_int)(WIDE(as_uint)(sum) + WIDE(as_uint)(terms[0])); /* It may wrap. */
+    const Ints total =
+        WIDE(as_int)(WIDE(as_uint)(sum) + WIDE(as_uint)(terms[0])); /* It may wrap. */
     return finish(rescale(total, terms[pitch], terms[2 * pitch]), conv->window.range);
 #else
     return finish(sum + terms[0], conv->window.range);

@@ -14,13 +14,15 @@ INLINE int source_of(const MaliAxis *axis, int transposed, int output, int tap) 
 
 #if BYTES
 
-#if defined(cl_arm_integer_dot_product_accumulate_int8)
+/* The host chooses, since some compilers define the macros of extensions that their device lacks.
+ */
+#if DOT_PRODUCT == 3
 #pragma OPENCL EXTENSION cl_arm_integer_dot_product_accumulate_int8 : enable
 #define DOT(x, w, sum) arm_dot_acc((x), as_char4(w), (sum))
-#elif defined(cl_arm_integer_dot_product_int8)
+#elif DOT_PRODUCT == 2
 #pragma OPENCL EXTENSION cl_arm_integer_dot_product_int8 : enable
 #define DOT(x, w, sum) (arm_dot((x), as_char4(w)) + (sum))
-#elif defined(__opencl_c_integer_dot_product_input_4x8bit)
+#elif DOT_PRODUCT == 1 && defined(__opencl_c_integer_dot_product_input_4x8bit)
 #define DOT(x, w, sum) (dot((x), as_char4(w)) + (sum))
 #endif
 

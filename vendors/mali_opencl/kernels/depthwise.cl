@@ -9,7 +9,8 @@ INLINE Values load_channels(const MaliConv *p, global const Element *pixel, int 
     } else {
         Element lanes[LANES];
         for (int i = 0; i < LANES; i++) {
-            lanes[i] = pixel[(channel + (i < count ? i : 0)) / (p->window.channels / p->window.depth)];
+            lanes[i] =
+                pixel[(channel + (i < count ? i : 0)) / (p->window.channels / p->window.depth)];
         }
         stored = WIDE(vload)(0, lanes);
     }

@@ -9,7 +9,7 @@ KERNEL(pool, MaliPool) {
     const int top = line / window->y.output * window->y.input;
     const int2 origin = (int2)(pixel % window->x.output * window->x.stride - window->x.padding,
                                line % window->y.output * window->y.stride - window->y.padding);
-    const int2 begin = max(origin, 0);
+    const int2 begin = max(origin, (int2)0);
     const int2 end = min(origin + (int2)(window->x.taps, window->y.taps),
                          (int2)(window->x.input, window->y.input));
     const int count = (end.x - begin.x) * (end.y - begin.y);

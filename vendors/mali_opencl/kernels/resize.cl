@@ -32,7 +32,7 @@ KERNEL(resize, MaliResize) {
 #if BYTES
         const int whole = MALI_RESIZE_ONE * MALI_RESIZE_ONE;
         value = sign ? (fixed > 0 ? fixed + whole / 2 : fixed - whole / 2) / whole
-                     : clamp(to_ints(real + 0.5f), 0, 255);
+                     : clamp(to_ints(real + 0.5f), (Ints)0, (Ints)255);
 #else
         value = real;
 #endif

@@ -9,7 +9,8 @@ INLINE int reciprocal_of(int fraction) {
     const int halved = (int)(((uint)fraction + 0x80000000u) >> 1);
     int guess = 1515870810 + high_multiply(halved, -1010580540);
     for (int round = 0; round < 3; round++) {
-        guess += convert_int_sat(4L * high_multiply(guess, (1 << 29) - high_multiply(halved, guess)));
+        guess +=
+            convert_int_sat(4L * high_multiply(guess, (1 << 29) - high_multiply(halved, guess)));
     }
     return convert_int_sat(2L * guess);
 }
