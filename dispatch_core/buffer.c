@@ -19,9 +19,16 @@ static bool device_handles_kind(const SpliceDeviceContext *device, SpliceBufferK
            device_lists_kind(device, kind);
 }
 
-bool buffer_can_create(const SpliceDeviceContext *device, SpliceBufferKind kind, uint64_t flags) {
-    const bool ours = kind == SPLICE_BUFFER_HOST || kind == SPLICE_BUFFER_SHARED_MEMORY;
-    return ours ? flags == 0 : device_handles_kind(device, kind);
+SpliceBufferKind buffer_kind_to_create(const SpliceDeviceContext *device,
+                                       const SpliceRequirements *requirements) {
+    for (uint32_t i = 0; i < requirements->kind_count; i++) {
+        const SpliceBufferKind kind = requirements->kinds[i];
+        const bool ours = kind == SPLICE_BUFFER_HOST || kind == SPLICE_BUFFER_SHARED_MEMORY;
+        if (ours ? requirements->flags == 0 : device_handles_kind(device, kind)) {
+            return kind;
+        }
+    }
+    return 0;
 }
 
 static SpliceBuffer *new_buffer(SpliceEnvironment *environment, const SpliceBufferInfo *info) {
@@ -105,16 +112,14 @@ SpliceStatus SpliceBufferCreate(SpliceDeviceContext *device, const SpliceRequire
     if (fault) {
         return SPLICE_FAIL(error, SPLICE_INVALID_ARGUMENT, "bad requirements: %s", fault);
     }
-    uint32_t choice = 0;
-    while (!buffer_can_create(device, needs.kinds[choice], needs.flags)) {
-        if (++choice == needs.kind_count) {
-            return SPLICE_FAIL(error, SPLICE_UNSUPPORTED,
-                               "neither Splice nor %s can create a buffer of the required kinds",
-                               device->tables->root.id);
-        }
+    const SpliceBufferKind kind = buffer_kind_to_create(device, &needs);
+    if (!kind) {
+        return SPLICE_FAIL(error, SPLICE_UNSUPPORTED,
+                           "neither Splice nor %s can create a buffer of the required kinds",
+                           device->tables->root.id);
     }
     const SpliceBufferInfo info = {
-        .struct_size = sizeof info, .kind = needs.kinds[choice], .access = SPLICE_READ_WRITE};
+        .struct_size = sizeof info, .kind = kind, .access = SPLICE_READ_WRITE};
     SpliceBuffer *self = new_buffer(device->environment, &info);
     if (!self) {
         return SPLICE_NO_MEMORY(error);

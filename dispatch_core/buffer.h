@@ -3,8 +3,9 @@
 
 #include "objects.h"
 
-/* Whether SpliceBufferCreate can make this kind, with these SPLICE_MEMORY_* flags, for `device`. */
-bool buffer_can_create(const SpliceDeviceContext *device, SpliceBufferKind kind, uint64_t flags);
+/* The kind that SpliceBufferCreate would make for `device`, or 0 if it can make none. */
+SpliceBufferKind buffer_kind_to_create(const SpliceDeviceContext *device,
+                                       const SpliceRequirements *requirements);
 
 /* SpliceBufferImport, for host memory. */
 SpliceStatus buffer_wrap(SpliceEnvironment *environment, const void *address, uint64_t size,

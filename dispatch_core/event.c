@@ -128,6 +128,15 @@ bool event_is_pending(SpliceEvent *event) {
     return !is_signalled(event) && !(event->imported && becomes_readable(event, 0));
 }
 
+SpliceEvent *event_first_pending(SpliceEvent *const *events, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++) {
+        if (event_is_pending(events[i])) {
+            return events[i];
+        }
+    }
+    return NULL;
+}
+
 SpliceStatus SpliceEventWait(SpliceEvent *event, uint64_t timeout_ns, SpliceStatus *outcome,
                              SpliceError *error) {
     REQUIRE(event && outcome, error);

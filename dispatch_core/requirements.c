@@ -2,7 +2,7 @@
 
 static const char NO_COMMON_KIND[] = "no buffer kind in common";
 
-static bool lists_kind(const SpliceRequirements *requirements, SpliceBufferKind kind) {
+bool requirements_list(const SpliceRequirements *requirements, SpliceBufferKind kind) {
     for (uint32_t i = 0; i < requirements->kind_count; i++) {
         if (requirements->kinds[i] == kind) {
             return true;
@@ -47,7 +47,7 @@ const char *requirements_join(SpliceRequirements *joined, const SpliceRequiremen
     uint32_t count = 0;
     for (uint32_t i = 0; i < joined->kind_count; i++) {
         const SpliceBufferKind kind = joined->kinds[i];
-        if (lists_kind(other, kind) && (same_device || !is_device_kind(kind))) {
+        if (requirements_list(other, kind) && (same_device || !is_device_kind(kind))) {
             common[count++] = kind;
         }
     }
@@ -69,7 +69,8 @@ const char *requirements_unmet(const SpliceRequirements *requirements, const Spl
                                const SpliceDeviceContext *device) {
     const SpliceBufferInfo *info = &buffer->info;
     const uint64_t start = info->offset + (info->kind == SPLICE_BUFFER_HOST ? info->handle : 0);
-    if (!lists_kind(requirements, info->kind) || (buffer->device && buffer->device != device)) {
+    if (!requirements_list(requirements, info->kind) ||
+        (buffer->device && buffer->device != device)) {
         return NO_COMMON_KIND;
     }
     if (info->size < requirements->size) {

@@ -5,6 +5,8 @@
 
 #include "objects.h"
 
+bool requirements_list(const SpliceRequirements *requirements, SpliceBufferKind kind);
+
 /* Whether the struct makes sense by itself. */
 const char *requirements_fault(const SpliceRequirements *requirements);
 

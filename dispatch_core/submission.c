@@ -36,15 +36,6 @@ static void submission_free(Submission *self) {
     SplicePoolFree(self->pool);
 }
 
-static SpliceEvent *pending_output(const Submission *self) {
-    for (uint32_t i = self->input_count; i < self->event_count; i++) {
-        if (self->events[i] && event_is_pending(self->events[i])) {
-            return self->events[i];
-        }
-    }
-    return NULL;
-}
-
 /* Returns a reference to an event that `invocation` has yet to signal, or NULL. */
 static SpliceEvent *collect(SpliceDeviceContext *device,
                             const SpliceInvocationContext *invocation) {
@@ -53,7 +44,9 @@ static SpliceEvent *collect(SpliceDeviceContext *device,
     os_mutex_lock(&device->submitting);
     for (Submission **link = &device->submissions; *link;) {
         Submission *submission = *link;
-        SpliceEvent *pending = pending_output(submission);
+        SpliceEvent *pending =
+            event_first_pending(submission->events + submission->input_count,
+                                submission->event_count - submission->input_count);
         if (pending) {
             awaited =
                 !awaited && submission->invocation == invocation ? event_share(pending) : awaited;

@@ -2,9 +2,10 @@
 #include "arena_planner.h"
 #include "buffer.h"
 #include "plan/slots.h"
+#include "requirements.h"
 
 static bool in_arena(const Slot *slot) {
-    return !slot->buffer && slot->needs.kinds[0] == SPLICE_BUFFER_HOST;
+    return !slot->buffer && buffer_kind_to_create(slot->device, &slot->needs) == SPLICE_BUFFER_HOST;
 }
 
 static SpliceStatus create_arena(SpliceSession *session, const Slots *slots, SplicePool *pool,
@@ -17,9 +18,11 @@ static SpliceStatus create_arena(SpliceSession *session, const Slots *slots, Spl
     uint64_t alignment = 1;
     for (uint32_t i = 0; i < slots->count; i++) {
         const Slot *slot = &slots->all[i];
-        /* Steps count from 1 here, so that 0 is the time before the first. */
-        blocks[i] =
-            (SpliceMemoryBlock){(uint32_t)(slot->writer + 1), (uint32_t)(slot->last + 1), 0, 1, 0};
+        /* Steps count from 1 here, so that 0 is the time before the first. A block's life begins
+         * with the earliest step that may still be running when its writer starts. */
+        const uint32_t first =
+            slot->writer == SPLICE_NO_STEP ? 0 : session->plan->steps[slot->writer].settled + 1;
+        blocks[i] = (SpliceMemoryBlock){first, (uint32_t)(slot->last + 1), 0, 1, 0};
         if (in_arena(slot)) {
             blocks[i].size = slot->needs.size;
             blocks[i].alignment = slot->needs.alignment;
@@ -71,11 +74,14 @@ static CopySide side_of(const Slot *slot) {
     return side;
 }
 
-static SpliceStatus list_copies(SpliceSession *session, const Slots *slots, SplicePool *pool,
-                                SpliceError *error) {
+static int32_t number_of(const SplicePlan *plan, int32_t step) {
+    return step == SPLICE_NO_STEP ? step : (int32_t)plan->steps[step].number;
+}
+
+static SpliceStatus list_copies(SpliceSession *session, const Slots *slots, SpliceError *error) {
     /* A counting sort by the step that each copy follows, where SPLICE_NO_STEP comes first. */
     const uint32_t times = session->plan->step_count + 1;
-    uint32_t *starts = SplicePoolAllocate(pool, times + 1, sizeof *starts);
+    uint32_t *starts = SplicePoolAllocate(&session->pool, times + 1, sizeof *starts);
     if (!starts) {
         return SPLICE_NO_MEMORY(error);
     }
@@ -90,14 +96,15 @@ static SpliceStatus list_copies(SpliceSession *session, const Slots *slots, Spli
         return SPLICE_NO_MEMORY(error);
     }
     session->info.copy_count = starts[times];
+    session->copy_ends = starts; /* As each will be once its copies are in place. */
     for (const Slot *slot = slots->all; slot < slots->all + slots->count; slot++) {
         if (slot->home != slot) {
             const SpliceCopyInfo info = {.struct_size = sizeof info,
                                          .tensor = slot->tensor,
                                          .reason = slot->reason,
                                          .bytes = SpliceTensorBytes(slot->tensor),
-                                         .from_step = slot->writer,
-                                         .to_step = slot->reader};
+                                         .from_step = number_of(session->plan, slot->writer),
+                                         .to_step = number_of(session->plan, slot->reader)};
             session->copies[starts[slot->writer + 1]++] =
                 (Copy){info, side_of(slot->home), side_of(slot)};
         }
@@ -105,22 +112,50 @@ static SpliceStatus list_copies(SpliceSession *session, const Slots *slots, Spli
     return SPLICE_OK;
 }
 
-/* One link in the list of a slot's registrations, of which there is one for each device. */
+/* One link in the list of a slot's registrations, one for each device and buffer. */
 typedef struct Known {
     SpliceRegistration *registration;
     struct Known *next;
 } Known;
 
-static SpliceStatus attach(SpliceInvocationContext *invocation, PortKind kind, uint32_t index,
-                           const Slot *slot, Known **known, Known *spare, SpliceError *error) {
+/* Gives the slot's own buffer, or its mapping to a port that does not take the descriptor. */
+static SpliceStatus choose_buffer(SessionStep *step, PortKind kind, uint32_t index,
+                                  const Slot *slot, SpliceBuffer **buffer, SpliceError *error) {
+    *buffer = slot->buffer;
+    if (!slot->mapped) {
+        return SPLICE_OK;
+    }
+    SpliceInvocationContext *invocation = step->invocation;
+    SpliceRequirements needs = {.struct_size = sizeof needs};
+    SPLICE_TRY(port_requirements(invocation, kind, index, &needs, error));
+    if (!requirements_unmet(&needs, slot->buffer, invocation->executable->device)) {
+        return SPLICE_OK;
+    }
+    if (!step->mapped) {
+        step->mapped = SplicePoolAllocate(&step->session->pool, invocation->unbound_count,
+                                          sizeof *step->mapped);
+    }
+    if (!step->mapped) {
+        return SPLICE_NO_MEMORY(error);
+    }
+    step->mapped[step->mapped_count++] =
+        (MappedPort){slot->buffer, kind == PORT_INPUT ? SPLICE_READ : SPLICE_WRITE};
+    *buffer = slot->mapped;
+    return SPLICE_OK;
+}
+
+static SpliceStatus attach(SessionStep *step, PortKind kind, uint32_t index, const Slot *slot,
+                           Known **known, Known *spare, SpliceError *error) {
+    SpliceInvocationContext *invocation = step->invocation;
     SpliceDeviceContext *device = invocation->executable->device;
+    SpliceBuffer *buffer;
+    SPLICE_TRY(choose_buffer(step, kind, index, slot, &buffer, error));
     for (const Known *link = *known; link; link = link->next) {
-        if (link->registration->device == device) {
+        if (link->registration->device == device && link->registration->buffer == buffer) {
             return port_attach(invocation, kind, index, link->registration, error);
         }
     }
-    SPLICE_TRY(
-        SpliceDispatchRegisterTensorBuffer(device, slot->buffer, &spare->registration, error));
+    SPLICE_TRY(SpliceDispatchRegisterTensorBuffer(device, buffer, &spare->registration, error));
     const SpliceStatus status = port_attach(invocation, kind, index, spare->registration, error);
     SpliceDispatchUnregisterTensorBuffer(spare->registration); /* The port keeps it alive. */
     spare->next = *known;
@@ -137,11 +172,11 @@ static SpliceStatus attach_all(const SpliceSession *session, const Slots *slots,
     }
     size_t port = 0;
     for (uint32_t step = 0; step < session->plan->step_count; step++) {
-        SpliceInvocationContext *invocation = session->steps[step].invocation;
+        const SpliceInvocationContext *invocation = session->steps[step].invocation;
         for (PortKind kind = 0; kind < PORT_KINDS; kind++) {
             for (uint32_t i = 0; i < invocation->ports[kind].count; i++, port++) {
                 const Slot *slot = slots->of_port[port];
-                SPLICE_TRY(attach(invocation, kind, i, slot, &known[slot - slots->all],
+                SPLICE_TRY(attach(&session->steps[step], kind, i, slot, &known[slot - slots->all],
                                   &links[port], error));
             }
         }
@@ -157,7 +192,7 @@ static SpliceStatus lay_out(SpliceSession *session, const SpliceSessionOptions *
     for (uint32_t i = 0; i < session->plan->inputs.count + session->plan->outputs.count; i++) {
         session->ends[i] = share(&slots->all[i]);
     }
-    SPLICE_TRY(list_copies(session, slots, pool, error));
+    SPLICE_TRY(list_copies(session, slots, error));
     return attach_all(session, slots, pool, error);
 }
 
@@ -168,6 +203,7 @@ SpliceStatus session_lay_out(SpliceSession *session, const SpliceSessionOptions 
     const SpliceStatus status = lay_out(session, options, &pool, &slots, error);
     for (uint32_t i = 0; i < slots.count; i++) {
         SpliceBufferDestroy(slots.all[i].buffer);
+        SpliceBufferDestroy(slots.all[i].mapped);
     }
     SplicePoolFree(pool);
     return status;

@@ -36,8 +36,10 @@ static SpliceStatus load_step(const SplicePlan *plan, const SplicePlanSource *so
     const SpliceStatus status =
         SpliceDispatchExecutableLoad(device, &step->source, &step->executable, error);
     SpliceDispatchDeviceContextDestroy(device);
-    SPLICE_TRY(status);
+    return status == SPLICE_OK ? plan_check_ports(step, error) : status;
+}
 
+SpliceStatus plan_check_ports(const PlanStep *step, SpliceError *error) {
     SpliceEntryPoint entry = {.struct_size = sizeof entry};
     SPLICE_TRY(SpliceDispatchGetEntryPoint(step->executable, 0, &entry, error));
     if (entry.input_count != step->ports[PORT_INPUT].count ||
@@ -52,13 +54,18 @@ static SpliceStatus load_step(const SplicePlan *plan, const SplicePlanSource *so
 static SpliceStatus load(SplicePlan *plan, const SplicePlanSource *source, SpliceError *error) {
     SPLICE_TRY(plan_read(plan, source->data, source->size, error));
     for (uint32_t i = 0; i < plan->step_count; i++) {
+        plan->steps[i].number = i;
         const SpliceStatus status = load_step(plan, source, &plan->steps[i], error);
         if (status != SPLICE_OK) {
             SpliceErrorPrefix(error, "partition %" PRIu32, i);
             return status;
         }
     }
-    return SPLICE_OK;
+    SplicePool pool = {plan->pool.allocator, NULL};
+    SpliceStatus status = plan_chain(plan, &pool, error);
+    status = status == SPLICE_OK ? plan_order(plan, &pool, error) : status;
+    SplicePoolFree(pool);
+    return status;
 }
 
 SpliceStatus SplicePlanLoad(SpliceEnvironment *environment, const SplicePlanSource *source,

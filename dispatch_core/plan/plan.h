@@ -10,13 +10,19 @@ typedef struct TensorList {
     uint32_t count;
 } TensorList;
 
+/* A partition, or a chain of them. */
 typedef struct PlanStep {
+    uint32_t number; /* Of its first partition, by which callers know it. */
     const char *vendor;
     uint32_t device_index;
     SpliceGraphView graph_view;
     SpliceExecutableSource source;
     TensorList ports[PORT_SCRATCH]; /* Inputs, outputs and states. */
     SpliceExecutable *executable;
+    uint32_t *needs; /* The steps that must finish before it starts. */
+    uint32_t need_count;
+    uint32_t settled; /* Every step before this one has finished by the time that it starts. */
+    bool aside;       /* It can run while the caller's thread does something else. */
 } PlanStep;
 
 struct SplicePlan {
@@ -29,9 +35,17 @@ struct SplicePlan {
     uint32_t step_count;
     TensorList inputs;
     TensorList outputs;
+    bool overlaps; /* Some step can run aside, and at the same time as another. */
 };
 
 /* Reads and checks a plan's bytes into `plan`, whose pool is set. Loads nothing. */
 SpliceStatus plan_read(SplicePlan *plan, const void *data, uint64_t size, SpliceError *error);
+
+/* Refuses a step whose executable has other ports than the step lists. */
+SpliceStatus plan_check_ports(const PlanStep *step, SpliceError *error);
+
+/* These work on a plan whose steps are loaded, and use `pool` for what they do not keep. */
+SpliceStatus plan_chain(SplicePlan *plan, SplicePool *pool, SpliceError *error);
+SpliceStatus plan_order(SplicePlan *plan, SplicePool *pool, SpliceError *error);
 
 #endif

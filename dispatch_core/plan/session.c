@@ -1,4 +1,4 @@
-/* Sessions: running a plan's steps and copies in order. */
+/* Sessions: making them, and all but running them. */
 #include "plan/session.h"
 
 static SpliceStatus build(SpliceSession *self, const SpliceSessionOptions *options,
@@ -8,11 +8,20 @@ static SpliceStatus build(SpliceSession *self, const SpliceSessionOptions *optio
     self->steps = SplicePoolAllocate(&self->pool, plan->step_count, sizeof *self->steps);
     self->ends =
         (SpliceBuffer **)SplicePoolAllocate(&self->pool, end_count, sizeof(SpliceBuffer *));
-    if (!self->steps || !self->ends) {
+    self->watches = SplicePoolAllocate(&self->pool, plan->step_count, sizeof *self->watches);
+    if (!self->steps || !self->ends || !self->watches) {
         return SPLICE_NO_MEMORY(error);
     }
     for (uint32_t i = 0; i < plan->step_count; i++) {
+        const PlanStep *planned = &plan->steps[i];
+        self->info.state_count += planned->ports[PORT_STATE].count;
+        self->info.chained_steps += planned->executable->part_count;
         self->steps[i].session = self;
+        self->steps[i].events = (SpliceEvent **)SplicePoolAllocate(
+            &self->pool, planned->ports[PORT_OUTPUT].count, sizeof(SpliceEvent *));
+        if (!self->steps[i].events) {
+            return SPLICE_NO_MEMORY(error);
+        }
         SPLICE_TRY(SpliceDispatchInvocationContextCreate(plan->steps[i].executable, NULL,
                                                          &self->steps[i].invocation, error));
     }
@@ -74,36 +83,6 @@ SpliceBuffer *SpliceSessionGetOutput(const SpliceSession *session, uint32_t inde
     return session->ends[session->plan->inputs.count + index];
 }
 
-static SpliceStatus run_step(const SpliceSession *self, uint32_t index, SpliceError *error) {
-    const SessionStep *step = &self->steps[index];
-    const bool timed = self->profiler && !step->reports_spans;
-    const uint64_t begin = timed ? os_now_ns() : 0;
-    const SpliceStatus status = SpliceDispatchInvoke(step->invocation, NULL, error);
-    if (status != SPLICE_OK) {
-        SpliceErrorPrefix(error, "partition %" PRIu32, index);
-    } else if (timed) {
-        const SpliceSpan span = {sizeof span, 0, NULL, "partition", begin, os_now_ns()};
-        self->profiler(self->profiler_context, index, &span);
-    }
-    return status;
-}
-
-SpliceStatus SpliceSessionRun(SpliceSession *session, SpliceError *error) {
-    REQUIRE(session, error);
-    const Copy *copy = session->copies;
-    const Copy *const end = copy + session->info.copy_count;
-    for (int32_t step = SPLICE_NO_STEP; step < (int32_t)session->plan->step_count; step++) {
-        if (step != SPLICE_NO_STEP) {
-            SPLICE_TRY(run_step(session, (uint32_t)step, error));
-        }
-        for (; copy < end && copy->info.from_step == step; copy++) {
-            SPLICE_TRY(copy_run(copy, error));
-            session->info.copied_bytes += copy->info.bytes;
-        }
-    }
-    return SPLICE_OK;
-}
-
 SpliceStatus SpliceSessionReset(SpliceSession *session, SpliceError *error) {
     REQUIRE(session, error);
     for (uint32_t i = 0; i < session->plan->step_count; i++) {
@@ -126,7 +105,8 @@ SpliceStatus SpliceSessionGetCopy(const SpliceSession *session, uint32_t index,
 static void forward_span(void *context, const SpliceSpan *span) {
     const SessionStep *step = context;
     const SpliceSession *session = step->session;
-    session->profiler(session->profiler_context, (uint32_t)(step - session->steps), span);
+    session->profiler(session->profiler_context, session->plan->steps[step - session->steps].number,
+                      span);
 }
 
 void SpliceSessionSetProfiler(SpliceSession *session, SpliceStepSpanFunction receive,
@@ -135,7 +115,9 @@ void SpliceSessionSetProfiler(SpliceSession *session, SpliceStepSpanFunction rec
     session->profiler_context = context;
     for (uint32_t i = 0; i < session->plan->step_count; i++) {
         SessionStep *step = &session->steps[i];
+        /* A chain has no one graph that its spans could index. */
         step->reports_spans =
+            !step->invocation->executable->part_count &&
             SpliceDispatchSetProfiler(step->invocation, receive ? forward_span : NULL, step,
                                       NULL) == SPLICE_OK;
     }

@@ -4,10 +4,24 @@
 #include "plan/copy.h"
 #include "plan/plan.h"
 
+/* A buffer of a descriptor kind that a step sees as host memory, and so must be locked around it.
+ */
+typedef struct MappedPort {
+    SpliceBuffer *buffer;
+    SpliceAccess mode;
+} MappedPort;
+
+typedef enum { STEP_WAITING, STEP_SUBMITTED, STEP_FINISHED } Progress;
+
 typedef struct SessionStep {
     SpliceInvocationContext *invocation;
     SpliceSession *session; /* For the profiler's callback. */
     bool reports_spans;
+    MappedPort *mapped;
+    uint32_t mapped_count;
+    uint32_t locked_count;
+    Progress progress;
+    SpliceEvent **events; /* Room for one for each output. */
 } SessionStep;
 
 struct SpliceSession {
@@ -16,6 +30,8 @@ struct SpliceSession {
     SessionStep *steps;
     SpliceBuffer **ends; /* The inputs, and then the outputs. */
     Copy *copies;        /* In the order of the steps that they follow. */
+    uint32_t *copy_ends; /* Entry `step + 1` is the end of those that follow `step`. */
+    OsWatch *watches;    /* Room for one for each step. */
     void *arena;
     SpliceSessionInfo info;
     SpliceStepSpanFunction profiler;

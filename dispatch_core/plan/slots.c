@@ -53,13 +53,16 @@ static const char *admit(Slot *slot, const SpliceRequirements *needs,
     SpliceRequirements joined = slot->needs;
     const char *reason = requirements_join(&joined, needs, slot->device == device);
     if (!reason && slot->buffer) {
-        return requirements_unmet(needs, slot->buffer, device);
+        reason = requirements_unmet(needs, slot->buffer, device);
+        const bool takes_host = slot->mapped && requirements_list(needs, SPLICE_BUFFER_HOST);
+        return reason && takes_host ? requirements_unmet(needs, slot->mapped, device) : reason;
     }
     if (reason) {
         return reason;
     }
-    if (!buffer_can_create(slot->device, joined.kinds[0], joined.flags)) {
-        return "host memory is not physically contiguous";
+    if (!buffer_kind_to_create(slot->device, &joined)) {
+        return joined.flags ? "host memory is not physically contiguous"
+                            : "no buffer kind in common can be created";
     }
     slot->needs = joined;
     return NULL;
@@ -69,10 +72,11 @@ static const char *admit(Slot *slot, const SpliceRequirements *needs,
 static SpliceStatus add_end(const Assignment *self, int32_t tensor, SpliceBuffer *given,
                             SpliceAccess access, SpliceError *error) {
     const SpliceTensor *description = self->plan->tensors[tensor];
+    const void *mapping = given ? given->mapping.address : NULL;
     const SpliceRequirements needs = {
         .struct_size = sizeof needs,
-        .kind_count = 1,
-        .kinds = {given ? given->info.kind : SPLICE_BUFFER_HOST},
+        .kind_count = mapping ? 2 : 1,
+        .kinds = {given ? given->info.kind : SPLICE_BUFFER_HOST, SPLICE_BUFFER_HOST},
         .size = SpliceTensorBytes(description),
         .alignment = END_ALIGNMENT,
     };
@@ -90,7 +94,9 @@ static SpliceStatus add_end(const Assignment *self, int32_t tensor, SpliceBuffer
         retain(&given->references);
         slot->buffer = given;
     }
-    return SPLICE_OK;
+    return mapping ? buffer_wrap(self->plan->environment, mapping, given->info.size,
+                                 given->info.access, &slot->mapped, error)
+                   : SPLICE_OK;
 }
 
 static SpliceStatus add_constant(const Assignment *self, int32_t tensor, SpliceError *error) {
@@ -178,28 +184,16 @@ static SpliceStatus assign_state(const Assignment *self, int32_t tensor,
     return SPLICE_OK;
 }
 
-/* Drops the kinds that cannot be created, and calls a strided layout dense where it is. */
+/* Calls a strided layout dense where it is. */
 static SpliceStatus simplify(SpliceRequirements *needs, const SpliceTensor *tensor,
                              const SpliceDeviceContext *device, SpliceError *error) {
-    uint32_t kept = 0;
-    for (uint32_t i = 0; i < needs->kind_count; i++) {
-        if (buffer_can_create(device, needs->kinds[i], needs->flags)) {
-            needs->kinds[kept++] = needs->kinds[i];
-        }
-    }
-    needs->kind_count = kept;
-    if (kept == 0) {
-        return SPLICE_FAIL(error, SPLICE_UNSUPPORTED,
-                           "%s asks only for buffer kinds that neither it nor Splice can create",
-                           device->tables->root.id);
-    }
     CopySide side;
-    if (tensor && !copy_side_describe(tensor, needs, &side)) {
+    if (!copy_side_describe(tensor, needs, &side)) {
         return SPLICE_FAIL(error, SPLICE_CORRUPT,
                            "%s asks for %" PRIu64 " bytes, which cannot hold the tensor '%s'",
                            device->tables->root.id, needs->size, tensor->name);
     }
-    if (tensor && needs->layout == SPLICE_LAYOUT_STRIDED && copy_side_is_dense(tensor, &side)) {
+    if (needs->layout == SPLICE_LAYOUT_STRIDED && copy_side_is_dense(tensor, &side)) {
         needs->layout = SPLICE_LAYOUT_DENSE;
     }
     return SPLICE_OK;
@@ -212,7 +206,6 @@ static SpliceStatus assign_port(const Assignment *self, SpliceInvocationContext 
     SpliceRequirements needs = {.struct_size = sizeof needs};
     SPLICE_TRY(port_requirements(invocation, kind, index, &needs, error));
     if (kind == PORT_SCRATCH) {
-        SPLICE_TRY(simplify(&needs, NULL, device, error));
         *slot = new_slot(self, &needs, device, step);
         (*slot)->home = *slot;
         return SPLICE_OK;

@@ -11,6 +11,7 @@ typedef struct Slot {
     SpliceDeviceContext *device; /* Whose device kinds `needs` lists. */
     const SpliceTensor *tensor;  /* NULL for scratch. */
     SpliceBuffer *buffer; /* One reference. Set early if the caller or the plan supplies it. */
+    SpliceBuffer *mapped; /* One reference: a descriptor's mapping, as host memory. Or NULL. */
     struct Slot *home;    /* Itself, or the slot that it is copied from. */
     struct Slot *next;    /* Another slot of the same tensor. */
     const char *reason;   /* Why the home does not serve. */
@@ -26,7 +27,7 @@ typedef struct Slots {
     uint64_t port_count;
 } Slots;
 
-/* Allocates from `pool`. The caller drops each slot's buffer, even after a failure. */
+/* Allocates from `pool`. The caller drops each slot's buffers, even after a failure. */
 SpliceStatus slots_assign(const SpliceSession *session, const SpliceSessionOptions *options,
                           SplicePool *pool, Slots *slots, SpliceError *error);
 

@@ -31,7 +31,8 @@ typedef struct SpliceSessionOptions {
     uint32_t struct_size;
     uint32_t must_understand;
     /* The caller's dense buffers, one for each input or output. Partitions use them directly where
-     * their requirements allow. For a NULL array or entry, the session provides host memory. */
+     * their requirements allow, and a descriptor's mapping serves as host memory. For a NULL array
+     * or entry, the session provides host memory. */
     SpliceBuffer *const *inputs;
     SpliceBuffer *const *outputs;
 } SpliceSessionOptions;
@@ -41,8 +42,10 @@ typedef struct SpliceSessionInfo {
     uint32_t copy_count;
     uint64_t arena_bytes;    /* Host memory for tensors and scratch, reused by lifetime. */
     uint64_t unshared_bytes; /* What the arena would take with no reuse between partitions. */
-    uint64_t device_bytes;   /* Buffers of device kinds. */
+    uint64_t device_bytes;   /* Buffers of other kinds. */
     uint64_t copied_bytes;   /* Counted over every run so far. */
+    uint32_t state_count;    /* State ports. With none, any two sessions give the same results. */
+    uint32_t chained_steps;  /* Steps that run as part of a chain. */
 } SpliceSessionInfo;
 
 /* In place of a step's index: the application, or a constant in the plan. */
@@ -62,7 +65,8 @@ typedef struct SpliceCopyInfo {
 /* As SpliceSpanFunction, with the index of the step that ran the kernel. */
 typedef void (*SpliceStepSpanFunction)(void *context, uint32_t step, const SpliceSpan *span);
 
-/* Checks the plan, and loads each partition on its device. */
+/* Checks the plan, and loads each partition on its device. Consecutive steps on a device that can
+ * chain become one, which copies, spans and messages know by the index of its first. */
 SPLICE_API SpliceStatus SplicePlanLoad(SpliceEnvironment *environment,
                                        const SplicePlanSource *source, SplicePlan **plan,
                                        SpliceError *error);
@@ -83,7 +87,10 @@ SPLICE_API void SpliceSessionDestroy(SpliceSession *session);
 SPLICE_API SpliceBuffer *SpliceSessionGetInput(const SpliceSession *session, uint32_t index);
 SPLICE_API SpliceBuffer *SpliceSessionGetOutput(const SpliceSession *session, uint32_t index);
 
-/* Runs one inference. Splice itself allocates nothing here. */
+/* Runs one inference, and returns when no work is left in flight, even after a failure. A step on
+ * an accelerator is submitted with InvokeAsync when it can overlap another. Splice allocates only
+ * to submit, so a plan whose steps each need the one before allocates nothing and starts no thread.
+ */
 SPLICE_API SpliceStatus SpliceSessionRun(SpliceSession *session, SpliceError *error);
 
 /* Returns every state tensor to its initial value. */
@@ -94,7 +101,8 @@ SPLICE_API SpliceStatus SpliceSessionGetCopy(const SpliceSession *session, uint3
                                              SpliceCopyInfo *copy, SpliceError *error);
 
 /* Has later runs report each kernel to `receive`, or stops that with NULL; `context` lasts until
- * then. A step whose vendor has no profile extension is one span that lists no operators. */
+ * then, and steps do not overlap. A chain, or a step whose vendor has no profile extension, is one
+ * span that lists no operators. */
 SPLICE_API void SpliceSessionSetProfiler(SpliceSession *session, SpliceStepSpanFunction receive,
                                          void *context);
 

@@ -2,6 +2,7 @@
 
 from importlib.metadata import version
 
+from splice.binding import DescriptorBuffer
 from splice.errors import (
     Error,
     InputError,
@@ -11,6 +12,7 @@ from splice.errors import (
     VendorWarning,
     WaitTimeoutError,
 )
+from splice.frames import Future
 from splice.loading import load
 from splice.model import BoundModel, KernelTime, Model
 from splice.native.custom import CustomOperator, Operand
@@ -24,8 +26,10 @@ __all__ = [
     "BoundModel",
     "Copy",
     "CustomOperator",
+    "DescriptorBuffer",
     "Error",
     "Event",
+    "Future",
     "InputError",
     "KernelTime",
     "Memory",

@@ -1,7 +1,7 @@
 """Matches the arrays that a caller gives to a model's inputs and outputs."""
 
 from collections.abc import Mapping, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -43,10 +43,23 @@ def _listing(ports: Sequence[TensorInfo], side: str) -> str:
     return f"the model's {side}s are: {described}"
 
 
+def through_dlpack(port: TensorInfo, value: Any, side: str) -> Any:
+    """A DLPack producer's memory as an array, with no copy. Anything else is left as it is."""
+    if isinstance(value, np.ndarray) or not hasattr(value, "__dlpack__"):
+        return value
+    try:
+        return np.from_dlpack(value)
+    except (BufferError, RuntimeError, TypeError, ValueError) as cause:
+        raise InputError(
+            f"{side} '{port.name}' cannot be shared through DLPack as host memory: {cause}"
+        ) from None
+
+
 def conform(port: TensorInfo, value: object) -> Array:
     """`value` as an array of the port's shape and type. An array's type is never changed
     silently.
     """
+    value = through_dlpack(port, value, "input")
     try:
         array = np.asarray(value)
     except (ValueError, TypeError) as cause:
@@ -87,7 +100,8 @@ def check_bindable(ports: Sequence[TensorInfo], arrays: Mapping[int, object], si
         port = ports[index]
         if not isinstance(array, np.ndarray):
             raise InputError(
-                f"{side} '{port.name}' must be a NumPy array, and not {type(array).__name__}"
+                f"{side} '{port.name}' must be a NumPy array, a DLPack producer or a "
+                f"DescriptorBuffer, and not {type(array).__name__}"
             )
         if array.shape != port.shape or array.dtype != port.dtype:
             raise InputError(

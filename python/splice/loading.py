@@ -41,6 +41,8 @@ def load(
     signature: str | None = None,
     custom_ops: Mapping[str, Factory] | None = None,
     custom_op_libraries: Sequence[Path] = (),
+    max_partition_ops: int | None = None,
+    frames_in_flight: int = 4,
 ) -> Model:
     """Reads a `.tflite` model, places its operators on vendors, and makes it ready to run.
 
@@ -56,7 +58,12 @@ def load(
         signature: The signature to run, which then names the ports. With None, the first graph.
         custom_ops: A `CustomOperator` subclass for each custom operator's name.
         custom_op_libraries: Shared libraries of custom operators written in C.
+        max_partition_ops: The most operators in one partition. A vendor may chain the pieces.
+        frames_in_flight: The most frames that `run_async` works on at once, each in its own memory.
     """
+    if max_partition_ops is not None:
+        _check_count("max_partition_ops", max_partition_ops)
+    _check_count("frames_in_flight", frames_in_flight)
     environment = discover(_listed(library_dirs))
     available = Vendors(environment, threads, options or {})
     devices = _candidates(available, vendors, strict)
@@ -72,13 +79,14 @@ def load(
             entry.model, entry.graph, entry.shapes(input_shapes), NativeHooks(available)
         )
         choices = place(environment, graph, devices, _STRICT_REMEDY if strict and vendors else "")
-        plan = make_plan(environment, entry, graph, choices)
+        plan = make_plan(environment, entry, graph, choices, max_partition_ops)
     instances = dict.fromkeys(choice.device.instance for choice in choices)
     return Model(
         environment,
         plan,
         LoadedPlan(environment, plan.data, list(instances)),
         available.passed_over,
+        frames_in_flight,
     )
 
 
@@ -87,6 +95,11 @@ def view_of(environment: Environment, model: Source) -> GraphView:
     with _naming(model):
         graph = simplify(_read(model), 0, {}, NativeHooks(Vendors(environment, 1, {})))
         return whole_view(environment, graph)
+
+
+def _check_count(name: str, value: object) -> None:
+    if not isinstance(value, int) or value < 1:
+        raise InputError(f"{name} must be a whole number from 1 up, and is {value!r}")
 
 
 def _register(

@@ -1,28 +1,23 @@
 """Models that are ready to run."""
 
-import math
 import threading
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from dataclasses import dataclass, replace
+from itertools import takewhile
+from typing import Any
 
-import numpy as np
-
-from splice.arrays import arrange, check_bindable, complete, conform
+from splice.arrays import arrange, complete, conform
+from splice.binding import Bindings, Given, accept, provide
 from splice.errors import Error, InputError
+from splice.frames import CLOSED, Events, FrameQueue, Future
 from splice.graph.ir import Array
 from splice.native._arrays import copy_in, copy_out
 from splice.native._ffi import ffi, lib
-from splice.native.buffer import Buffer
 from splice.native.environment import Environment
-from splice.native.handle import CData, aligned_bytes, failure
+from splice.native.handle import CData, failure
 from splice.native.session import LoadedPlan, Memory, Session
-from splice.planning.plan import Plan, TensorInfo
+from splice.planning.plan import Plan
 
-Arrays: TypeAlias = Sequence[Array] | Mapping[str, Array]
-
-_PAGE = 4096
-_CLOSED = "the model is closed"
 _run_session = lib.SpliceSessionRun
 
 
@@ -34,17 +29,6 @@ class KernelTime:
     ops: tuple[int, ...]
     kernel: str
     seconds: float
-
-
-def _provide(
-    environment: Environment, port: TensorInfo, given: Array | None
-) -> tuple[Array, Buffer]:
-    if given is not None:
-        return given, Buffer.wrap(environment, given)
-    # Whole pages meet any alignment or padding that a vendor is likely to ask for.
-    size = math.prod(port.shape) * port.dtype.itemsize
-    pages = aligned_bytes(size + -size % _PAGE or _PAGE, _PAGE)
-    return pages[:size].view(port.dtype).reshape(port.shape), Buffer.wrap(environment, pages)
 
 
 class BoundModel:
@@ -59,39 +43,69 @@ class BoundModel:
         environment: Environment,
         plan: Plan,
         loaded: LoadedPlan,
-        inputs: Mapping[int, Array],
-        outputs: Mapping[int, Array],
+        inputs: Given,
+        outputs: Given,
     ) -> None:
-        sources = [_provide(environment, port, inputs.get(i)) for i, port in enumerate(plan.inputs)]
-        results = [
-            _provide(environment, port, outputs.get(i)) for i, port in enumerate(plan.outputs)
+        sources = [
+            provide(environment, p, inputs.get(i), "input") for i, p in enumerate(plan.inputs)
         ]
-        self.inputs = tuple(array for array, _ in sources)
-        self.outputs = tuple(array for array, _ in results)
+        results = [
+            provide(environment, p, outputs.get(i), "output") for i, p in enumerate(plan.outputs)
+        ]
+        for index in outputs:
+            end = results[index]
+            if any(end.overlaps(other) for other in (*sources, *results) if other is not end):
+                raise InputError(
+                    f"output '{plan.outputs[index].name}' overlaps another bound array"
+                )
+        self.inputs = tuple(end.array for end in sources)
+        self.outputs = tuple(end.array for end in results)
+        # The same memory. The array of a dma-buf is coherent only while its buffer is locked.
+        self.input_buffers = tuple(end.buffer for end in sources)
+        self.output_buffers = tuple(end.buffer for end in results)
         self._plan = plan
-        self._session = Session(
-            loaded, [buffer for _, buffer in sources], [buffer for _, buffer in results]
-        )
+        self._session = Session(loaded, self.input_buffers, self.output_buffers)
+        self._frames = FrameQueue(1)
+        self._busy = self._frames.threads
         self._pointer: CData = self._session.pointer
         self._error = ffi.new("SpliceError *")
         self._lock = threading.RLock()
 
     def run(self) -> None:
         """Runs one inference, with no allocation and with the GIL released."""
+        if self._busy:
+            self._frames.drain()
         with self._lock:
             if self._pointer is None:
-                raise Error(_CLOSED)
+                raise Error(CLOSED)
             if status := _run_session(self._pointer, self._error):
                 raise failure(status, self._error)
 
+    def run_async(self, after: Events = ()) -> Future[None]:
+        """Queues one inference, which begins once the events in `after` are signalled.
+
+        Until the future is done, leave the arrays to it and to whoever signals those events.
+        """
+        return self._frames.submit(self.run, after)
+
+    def _run_on(self, values: Sequence[Array]) -> list[Array]:
+        with self._lock:
+            for target, value in zip(self.inputs, values, strict=True):
+                target[...] = value
+            self.run()
+            return copy_out(self.outputs)
+
     def profile(self) -> list[KernelTime]:
-        """Runs one inference, and gives the time of each kernel in the order that they ran."""
+        """Runs one inference with no overlap, and gives the time of each kernel in order."""
+        self._frames.drain()
         with self._lock:
             spans = self._open_session().profile()
         times = []
         for step, span in spans:
             partition = self._plan.partitions[step]
             known = [partition.sources[i] for i in span.operators if i < len(partition.sources)]
+            if span.kernel == "chain" and not known:
+                known = self._chain_from(step)
             times.append(
                 KernelTime(
                     step,
@@ -102,8 +116,14 @@ class BoundModel:
             )
         return times
 
+    def _chain_from(self, step: int) -> list[int]:
+        partitions = self._plan.partitions[step:]
+        chain = takewhile(lambda each: each.label == partitions[0].label, partitions)
+        return sorted({op for each in chain for op in each.ops})
+
     def reset(self) -> None:
         """Returns any state that lasts between runs to its initial value."""
+        self._frames.drain()
         with self._lock:
             self._open_session().reset()
 
@@ -113,14 +133,19 @@ class BoundModel:
             return self._open_session().memory()
 
     def close(self) -> None:
-        """Waits for a run in progress, and frees the working memory. The arrays stay valid."""
+        """Cancels frames that have not begun, waits for a run in progress, and frees the working
+        memory. The arrays stay valid.
+        """
+        self._frames.close()
         with self._lock:
             self._pointer = None
             self._session.close()
+            for buffer in (*self.input_buffers, *self.output_buffers):
+                buffer.close()
 
     def _open_session(self) -> Session:
         if self._pointer is None:
-            raise Error(_CLOSED)
+            raise Error(CLOSED)
         return self._session
 
     def __enter__(self) -> "BoundModel":
@@ -139,6 +164,7 @@ class Model:
         plan: Plan,
         loaded: LoadedPlan,
         passed_over: Sequence[str] = (),
+        frames_in_flight: int = 4,
     ) -> None:
         self.plan = plan
         self.inputs = plan.inputs
@@ -147,6 +173,12 @@ class Model:
         self._environment = environment
         self._loaded = loaded
         self._bound = BoundModel(environment, plan, loaded, {}, {})
+        # A state is one for all frames, so they queue for the bound form that holds it.
+        self._is_stateful = self._bound.memory.state_count > 0
+        self._frames = self._bound._frames if self._is_stateful else FrameQueue(frames_in_flight)
+        self._lanes: list[BoundModel] = []  # Idle bound forms, for frames without state.
+        self._copying = threading.Lock()
+        self._copied_by_frames = 0
 
     def run(self, /, *inputs: Any, **named: Any) -> list[Array]:
         """Runs one inference on arrays given by position or name, or in one mapping of names.
@@ -154,35 +186,59 @@ class Model:
         Returns new arrays, in the order of `outputs`.
         """
         bound = self._bound
+        if bound._busy:
+            bound._frames.drain()
         with bound._lock:
             if named or not copy_in(bound.inputs, inputs):
-                self._convert_in(inputs, named)
-            bound.run()
+                for target, value in zip(bound.inputs, self._conform(inputs, named), strict=True):
+                    target[...] = value
+            if bound._pointer is None:
+                raise Error(CLOSED)
+            if status := _run_session(bound._pointer, bound._error):
+                raise failure(status, bound._error)
             return copy_out(bound.outputs)
 
-    def _convert_in(self, inputs: tuple[Any, ...], named: Mapping[str, Any]) -> None:
+    def run_async(self, /, *inputs: Any, after: Events = (), **named: Any) -> Future[list[Array]]:
+        """As `run`, but returns at once with a future, which can also be awaited.
+
+        The inputs are copied now. With events in `after`, they are read once those are signalled,
+        and an event that fails fails the frame. Frames of a model with state run in order.
+        """
+        values = self._conform(inputs, named)
+        if not after:
+            values = [value.copy() for value in values]
+        return self._frames.submit(lambda: self._run_frame(values), after)
+
+    def _run_frame(self, values: Sequence[Array]) -> list[Array]:
+        if self._is_stateful:
+            return self._bound._run_on(values)
+        try:
+            lane = self._lanes.pop()
+        except IndexError:
+            lane = self.bind()
+        before = lane._session.copied_bytes()
+        try:
+            return lane._run_on(values)
+        finally:
+            with self._copying:
+                self._copied_by_frames += lane._session.copied_bytes() - before
+            self._lanes.append(lane)
+
+    def _conform(self, inputs: tuple[Any, ...], named: Mapping[str, Any]) -> list[Array]:
         if len(inputs) == 1 and isinstance(inputs[0], Mapping):
             named = {**inputs[0], **named}
             inputs = ()
         values = complete(self.inputs, arrange(self.inputs, inputs, named))
-        for port, target, value in zip(self.inputs, self._bound.inputs, values, strict=True):
-            target[...] = conform(port, value)
+        return [conform(port, value) for port, value in zip(self.inputs, values, strict=True)]
 
-    def bind(self, inputs: Arrays = (), outputs: Arrays = ()) -> BoundModel:
-        """Makes a bound form. It works in place on any arrays given, and allocates the others."""
+    def bind(self, inputs: Bindings = (), outputs: Bindings = ()) -> BoundModel:
+        """Makes a bound form. It works in place on any arrays, DLPack producers and
+        `DescriptorBuffer`s given, and allocates the others.
+        """
         if self._bound._pointer is None:
-            raise Error(_CLOSED)
-        sources, results = (
-            _given(self.inputs, inputs, "input"),
-            _given(self.outputs, outputs, "output"),
-        )
-        for index, array in results.items():
-            others = [*sources.values(), *(other for i, other in results.items() if i != index)]
-            if any(np.may_share_memory(array, other) for other in others):
-                raise InputError(
-                    f"output '{self.outputs[index].name}' overlaps another bound array"
-                )
-        return BoundModel(self._environment, self.plan, self._loaded, sources, results)
+            raise Error(CLOSED)
+        given = accept(self.inputs, inputs, "input"), accept(self.outputs, outputs, "output")
+        return BoundModel(self._environment, self.plan, self._loaded, *given)
 
     def reset(self) -> None:
         """Returns any state that lasts between runs to its initial value."""
@@ -190,11 +246,14 @@ class Model:
 
     @property
     def memory(self) -> Memory:
-        """The working memory of `run`, and the copies that it makes between partitions."""
-        return self._bound.memory
+        """The working memory of one run, and the copies that runs make between partitions."""
+        memory = self._bound.memory
+        return replace(memory, copied_bytes=memory.copied_bytes + self._copied_by_frames)
 
     def close(self) -> None:
-        """Waits for a run in progress, and frees the vendors. Garbage collection does the same."""
+        """Cancels frames that have not begun, waits for those that have, and frees the vendors."""
+        self._frames.close()
+        self._lanes.clear()
         self._bound.close()
         self._loaded.close()
         self._environment.close()
@@ -204,12 +263,3 @@ class Model:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-def _given(ports: Sequence[TensorInfo], arrays: Arrays, side: str) -> dict[int, Array]:
-    if isinstance(arrays, Mapping):
-        values = arrange(ports, (), arrays, side)
-    else:
-        values = arrange(ports, [arrays] if isinstance(arrays, np.ndarray) else arrays, {}, side)
-    check_bindable(ports, values, side)
-    return values

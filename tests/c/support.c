@@ -1,5 +1,7 @@
 #include "support.h"
 
+#include <fcntl.h>
+
 void check_failed(const char *file, int line, const char *what, const char *detail) {
     (void)fprintf(stderr, "%s:%d: %s\n%s\n", file, line, what, detail);
     _Exit(1);
@@ -46,13 +48,19 @@ SpliceStatus open_environment(const char *directories, Counter *counter,
 
 SpliceStatus instances_open(SpliceEnvironment *environment, uint32_t threads, Instances *instances,
                             SpliceError *error) {
-    const SpliceOptions options = {.struct_size = sizeof options, .threads = threads};
+    SpliceOptions options = {.struct_size = sizeof options,
+                             .threads = threads,
+                             .keys = (const char *const[]){"async", "chain"},
+                             .values = (const char *const[]){"1", "8"}};
     for (instances->count = 0; SpliceEnvironmentGetLibrary(environment, instances->count);
          instances->count++) {
         CHECK(instances->count < MOST_VENDORS);
+        SpliceLibrary *library = SpliceEnvironmentGetLibrary(environment, instances->count);
+        SpliceLibraryInfo info = {.struct_size = sizeof info};
+        SpliceLibraryGetInfo(library, &info);
+        options.count = strcmp(info.id, "demanding") == 0 ? 2 : 0;
         SPLICE_TRY(
-            SpliceDispatchInitialize(SpliceEnvironmentGetLibrary(environment, instances->count),
-                                     &options, &instances->all[instances->count], error));
+            SpliceDispatchInitialize(library, &options, &instances->all[instances->count], error));
     }
     return SPLICE_OK;
 }
@@ -98,6 +106,30 @@ void *read_file(const char *path, size_t *size) {
     void *data = copy_aligned(NULL, *size);
     CHECK(fread(data, 1, *size, file) == *size && fclose(file) == 0);
     return data;
+}
+
+SpliceStatus await_event(SpliceEvent *event, SpliceError *error) {
+    SpliceStatus outcome;
+    CHECK(SpliceEventWait(event, SPLICE_WAIT_FOREVER, &outcome, error) == SPLICE_OK);
+    SpliceEventDestroy(event);
+    return outcome;
+}
+
+int count_descriptors(void) {
+    int count = 0;
+    for (int descriptor = 0; descriptor < 1024; descriptor++) {
+        count += fcntl(descriptor, F_GETFD) >= 0;
+    }
+    return count;
+}
+
+SpliceStatus bytecode_append(void *context, const void *bytes, uint64_t size, SpliceError *error) {
+    (void)error;
+    Bytecode *bytecode = context;
+    CHECK(size <= sizeof bytecode->bytes - bytecode->size);
+    memcpy(bytecode->bytes + bytecode->size, bytes, (size_t)size);
+    bytecode->size += (size_t)size;
+    return SPLICE_OK;
 }
 
 uint32_t next_random(uint64_t *state) {

@@ -2,6 +2,7 @@
 #ifndef SPLICE_TESTS_SUPPORT_H
 #define SPLICE_TESTS_SUPPORT_H
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
 
@@ -20,11 +21,11 @@ _Noreturn void check_failed(const char *file, int line, const char *what, const 
          ? (void)0                                                                                 \
          : check_failed(__FILE__, __LINE__, #call, error.message))
 
-/* Counts, poisons, and can fail. It is for one thread. */
+/* Counts, poisons, and can fail. */
 typedef struct Counter {
     SpliceAllocator allocator;
-    uint64_t calls;
-    uint64_t live;
+    atomic_size_t calls;
+    atomic_size_t live;
     uint64_t failing_call; /* Counted from 1; 0 for none. */
     uint64_t largest;      /* Requests above this fail; 0 for no limit. */
 } Counter;
@@ -42,7 +43,8 @@ typedef struct Instances {
     uint32_t count;
 } Instances;
 
-/* Initialises every vendor. Call instances_close even after a failure. */
+/* Initialises every vendor, and `demanding` with its async and graph interfaces. Call
+ * instances_close even after a failure. */
 SpliceStatus instances_open(SpliceEnvironment *environment, uint32_t threads, Instances *instances,
                             SpliceError *error);
 void instances_close(Instances *instances);
@@ -58,6 +60,20 @@ void *buffer_bytes(SpliceBuffer *buffer, size_t *size);
 /* In memory of exactly its size, aligned for a plan, that the caller frees. */
 void *copy_aligned(const void *data, size_t size);
 void *read_file(const char *path, size_t *size);
+
+/* Waits for an event, destroys it, and returns its own status. */
+SpliceStatus await_event(SpliceEvent *event, SpliceError *error);
+
+/* The number that this process has open. */
+int count_descriptors(void);
+
+typedef struct Bytecode {
+    uint8_t bytes[1024];
+    size_t size;
+} Bytecode;
+
+/* A SpliceWriteFunction whose context is a Bytecode. */
+SpliceStatus bytecode_append(void *context, const void *bytes, uint64_t size, SpliceError *error);
 
 uint32_t next_random(uint64_t *state);
 

@@ -1,20 +1,6 @@
 /* Drives each vendor by hand, from Initialize to Detach: `test_dispatch VENDOR_DIRS`. */
 #include "support.h"
 
-typedef struct Bytecode {
-    uint8_t bytes[1024];
-    size_t size;
-} Bytecode;
-
-static SpliceStatus append(void *context, const void *bytes, uint64_t size, SpliceError *error) {
-    (void)error;
-    Bytecode *bytecode = context;
-    CHECK(size <= sizeof bytecode->bytes - bytecode->size);
-    memcpy(bytecode->bytes + bytecode->size, bytes, (size_t)size);
-    bytecode->size += (size_t)size;
-    return SPLICE_OK;
-}
-
 static SpliceExecutable *load_sum(SpliceLibrary *library, SpliceDeviceContext *device,
                                   const SpliceCapabilities *capabilities) {
     SpliceError error;
@@ -32,8 +18,8 @@ static SpliceExecutable *load_sum(SpliceLibrary *library, SpliceDeviceContext *d
     if (!(capabilities->flags & SPLICE_CAN_LOAD_GRAPH_VIEW)) {
         CHECK_FAILS(SpliceDispatchExecutableLoad(device, &source, &executable, &error),
                     SPLICE_UNSUPPORTED, "compile the graph");
-        CHECK_OK(SpliceDispatchCompile(library, NULL, capabilities->target, view, append, &bytecode,
-                                       &error));
+        CHECK_OK(SpliceDispatchCompile(library, NULL, capabilities->target, view, bytecode_append,
+                                       &bytecode, &error));
         source.format = SPLICE_EXECUTABLE_BYTECODE;
         source.lifetime = SPLICE_UNTIL_RETURN;
         source.bytecode = bytecode.bytes;

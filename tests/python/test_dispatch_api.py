@@ -14,11 +14,6 @@ A = np.arange(6, dtype=np.float32).reshape(2, 3)
 POISON = 0xA5
 
 
-@pytest.fixture
-def environment(test_vendors):
-    return discover([test_vendors])
-
-
 def open_adder(environment, vendor, index=0, options=None):
     library, view = environment.find_library(vendor), view_of(environment, adder())
     library.check_runtime_compatibility()

@@ -23,6 +23,7 @@ SANITIZE = [
     "-Doptimization=1",
     "-Ddebug=true",
 ]
+THREAD = ["-Db_sanitize=thread", "-Db_lundef=false", "-Doptimization=0", "-Ddebug=true"]
 
 
 def run(*command, **options):
@@ -80,7 +81,7 @@ class Build:
 
 @functools.cache
 def build(name):
-    """`name` is "host", "sanitized", or a key of CROSS."""
+    """`name` is "host", "sanitized", "thread", or a key of CROSS."""
     options = ["-Dtests=true", f"-Dwerror={str('CI' in os.environ).lower()}"]
     if name in CROSS:
         triple, qemu, debian = CROSS[name]
@@ -90,6 +91,9 @@ def build(name):
     elif name == "sanitized":
         need_sanitizers()
         options += SANITIZE
+    elif name == "thread":
+        need_sanitizers("thread")
+        options += THREAD
     directory = ROOT / "build" / name
     directory.mkdir(parents=True, exist_ok=True)
     with (directory.parent / f"{name}.lock").open("w") as lock:

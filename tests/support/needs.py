@@ -45,14 +45,16 @@ def need_module(name, distribution):
         return missing(f"needs {distribution}: pip install {distribution}")
 
 
-def need_sanitizers():
+def need_sanitizers(names="address,undefined"):
     command = [
         os.environ.get("CC", "cc"),
-        "-fsanitize=address,undefined",
+        f"-fsanitize={names}",
         "-xc",
         "-",
         "-o",
         os.devnull,
     ]
     if subprocess.run(command, input=b"int main(void) {}", capture_output=True).returncode:
-        missing("needs the C compiler's sanitizer libraries: apt-get install libasan8 libubsan1")
+        missing(
+            "needs the compiler's sanitizer libraries: apt-get install libasan8 libubsan1 libtsan2"
+        )

@@ -45,6 +45,9 @@ CustomOps = Annotated[
     list[Path] | None,
     typer.Option("--custom-ops", metavar="LIBRARY", help="A shared library of custom operators."),
 ]
+MaxPartitionOps = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="The most operators in one partition.")
+]
 Inputs = Annotated[
     list[str] | None,
     typer.Option(
@@ -95,6 +98,7 @@ class Loading:
     input_shapes: InputShapes = None
     signature: Signature = None
     custom_ops: CustomOps = None
+    max_partition_ops: MaxPartitionOps = None
 
     def load(self, model: Path | bytes) -> splice.Model:
         return splice.load(
@@ -107,6 +111,7 @@ class Loading:
             input_shapes=_input_shapes(self.input_shapes),
             signature=self.signature,
             custom_op_libraries=self.custom_ops or (),
+            max_partition_ops=self.max_partition_ops,
         )
 
 

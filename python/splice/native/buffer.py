@@ -78,6 +78,7 @@ class Buffer(Handle):
         self.size: int = info.size
         self.handle: int = info.handle  # An address, a descriptor or a vendor's object.
         self.offset: int = info.offset
+        self.access = Access(info.access)
 
     @classmethod
     def adopt(
@@ -138,6 +139,19 @@ class Buffer(Handle):
             yield view
         finally:
             call(lib.SpliceBufferUnlock, pointer)
+
+    def mapping(self) -> NDArray[np.uint8]:
+        """All of a descriptor kind's bytes, valid for as long as the array is. Those of a dma-buf
+        are coherent only under `lock`.
+        """
+        if self.kind not in (SHARED_MEMORY_KIND, DMA_BUF_KIND):
+            raise InputError("only shared memory and dma-bufs stay mapped; use lock")
+        held = [self.pointer]
+        with self.lock(Access.READ) as locked:
+            address = ffi.gc(ffi.cast("char *", locked.ctypes.data), lambda _: held.clear())
+        view = np.frombuffer(ffi.buffer(address, self.size), np.uint8)
+        view.flags.writeable = self.access != Access.READ
+        return view
 
     def write(self, array: NDArray[Any]) -> None:
         """Copies an array's elements, densely, to the start of the buffer."""

@@ -1,13 +1,16 @@
 """splice/event.h: one-shot signals that carry success or failure."""
 
 import logging
+import math
+import time
+import weakref
 from collections.abc import Callable
 
 from splice.errors import InputError, VendorError, WaitTimeoutError
 from splice.native._ffi import ffi, lib
 from splice.native.handle import CData, Handle, c_string, call, create, failure, text
 
-_FOREVER = 2**64 - 1
+_SLICE = 0.1  # Seconds. Python handles signals, such as Ctrl-C, only between calls into C.
 _STATUSES = {text(lib.SpliceStatusName(s)): s for s in range(1, lib.SPLICE_DEVICE_LOST + 1)}
 
 # The cffi handle of each callback that C has yet to call.
@@ -26,10 +29,13 @@ def python_event(context: CData, status: int, message: CData) -> None:
 ffi.def_extern()(python_event)
 
 
+def is_pending(pointer: CData) -> bool:
+    return bool(lib.SpliceEventWait(pointer, 0, ffi.new("SpliceStatus *"), ffi.NULL))
+
+
 def _abandon(pointer: CData) -> None:
     message = b"the event was closed before it was signalled"
     lib.SpliceEventSignal(pointer, lib.SPLICE_CANCELLED, message)
-    lib.SpliceEventDestroy(pointer)
 
 
 def _environment() -> Handle:
@@ -42,8 +48,14 @@ class Event(Handle):
     """Pending until it is signalled, and then fixed. Any thread may use it."""
 
     def __init__(self, pointer: CData, *, ours: bool = False) -> None:
-        self._ours = ours
-        super().__init__(pointer, _abandon if ours else lib.SpliceEventDestroy)
+        super().__init__(pointer, lib.SpliceEventDestroy)
+        # Once this object is gone nobody can signal the event, whoever still waits for it.
+        self._abandon = weakref.finalize(self, _abandon, self.pointer) if ours else None
+
+    def close(self) -> None:
+        if self._abandon is not None:
+            self._abandon()
+        super().close()
 
     @classmethod
     def create(cls) -> "Event":
@@ -71,20 +83,24 @@ class Event(Handle):
         self._complete(_STATUSES[status], message)
 
     def _complete(self, status: int, message: str) -> None:
-        if not self._ours:
+        if self._abandon is None:
             raise InputError("only an event from Event.create can be signalled by hand")
         lib.SpliceEventSignal(self.pointer, status, c_string(message))
 
     @property
     def done(self) -> bool:
-        return not lib.SpliceEventWait(self.pointer, 0, ffi.new("SpliceStatus *"), ffi.NULL)
+        return not is_pending(self.pointer)
 
     def wait(self, timeout: float | None = None) -> None:
         """Raises the event's failure, or `WaitTimeoutError` after `timeout` seconds."""
-        limit = _FOREVER if timeout is None else int(min(max(timeout, 0) * 1e9, _FOREVER))
+        pointer, end = self.pointer, time.monotonic() + (math.inf if timeout is None else timeout)
         outcome, error = ffi.new("SpliceStatus *"), ffi.new("SpliceError *")
-        if lib.SpliceEventWait(self.pointer, limit, outcome, error):
-            raise WaitTimeoutError(f"the event is still pending after {timeout} s")
+        while True:
+            left = max(0, end - time.monotonic())
+            if not lib.SpliceEventWait(pointer, int(min(left, _SLICE) * 1e9), outcome, error):
+                break
+            if left <= _SLICE:
+                raise WaitTimeoutError(f"the event is still pending after {timeout} s")
         if outcome[0]:
             raise failure(outcome[0], error)
 

@@ -1,12 +1,13 @@
 """splice/dispatch.h, call for call: invocation contexts and their ports."""
 
 from collections.abc import Callable
+from functools import partial
 
 from splice.native import callbacks
 from splice.native._ffi import ffi, lib
 from splice.native.buffer import Requirements
 from splice.native.callbacks import Metric, Span
-from splice.native.event import Event
+from splice.native.event import Event, is_pending
 from splice.native.handle import CData, Handle, call, struct
 
 
@@ -19,8 +20,14 @@ class Registration(Handle):
 
 def _all_signalled(events: list[CData]) -> bool:
     """With no events there is no telling, and the memory is kept until the context is closed."""
-    outcome = ffi.new("SpliceStatus *")
-    return bool(events) and not any(lib.SpliceEventWait(e, 0, outcome, ffi.NULL) for e in events)
+    return bool(events) and not any(map(is_pending, events))
+
+
+def _destroy(awaited: list[CData], pointer: CData) -> None:
+    """Waiting for an input event could hang garbage collection for ever."""
+    if any(map(is_pending, awaited)):
+        lib.SpliceDispatchCancel(pointer)
+    lib.SpliceDispatchInvocationContextDestroy(pointer)
 
 
 class InvocationContext(Handle):
@@ -30,10 +37,9 @@ class InvocationContext(Handle):
         self._output_count = output_count
         # Each submission that may be in flight: its events, and the memory that it was given.
         self._submitted: list[tuple[list[CData], list[object]]] = []
+        self._awaited: list[CData] = []  # Input events that may be pending.
         self._held: dict[object, object] = {"executable": borrowed}
-        super().__init__(
-            pointer, lib.SpliceDispatchInvocationContextDestroy, (self._held, self._submitted)
-        )
+        super().__init__(pointer, partial(_destroy, self._awaited), (self._held, self._submitted))
 
     def _requirements(self, kind: str, index: int) -> Requirements:
         requirements = struct("SpliceRequirements")
@@ -94,6 +100,7 @@ class InvocationContext(Handle):
     def attach_input_event(self, index: int, event: Event) -> None:
         """Holds back the next invocation until the event is signalled."""
         call(lib.SpliceDispatchAttachInputEvent, self.pointer, index, event.pointer)
+        self._awaited[:] = [*filter(is_pending, self._awaited), event.pointer]
 
     def invoke_async(self, priority: int = 0, deadline_ns: int = 0) -> list[Event]:
         """Submits one run of what is attached now, and gives an event for each output."""

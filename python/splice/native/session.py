@@ -32,6 +32,8 @@ class Memory:
     device_bytes: int
     copies: tuple[Copy, ...]
     copied_bytes: int  # Counted over every run so far.
+    state_count: int = 0  # Tensors that last from one run to the next, once for each user.
+    chained_partitions: int = 0  # Those that their vendor joined to a neighbour.
 
 
 class LoadedPlan(Handle):
@@ -84,6 +86,11 @@ class Session(Handle):
             lib.SpliceSessionSetProfiler(pointer, ffi.NULL, ffi.NULL)
         return spans
 
+    def copied_bytes(self) -> int:
+        info = struct("SpliceSessionInfo")
+        lib.SpliceSessionGetInfo(self.pointer, info)
+        return int(info.copied_bytes)
+
     def memory(self) -> Memory:
         info, copy = struct("SpliceSessionInfo"), struct("SpliceCopyInfo")
         lib.SpliceSessionGetInfo(self.pointer, info)
@@ -92,4 +99,6 @@ class Session(Handle):
             call(lib.SpliceSessionGetCopy, self.pointer, index, copy)
             copies.append(_copy(copy))
         sizes = info.arena_bytes, info.unshared_bytes, info.device_bytes
-        return Memory(*sizes, tuple(copies), info.copied_bytes)
+        return Memory(
+            *sizes, tuple(copies), info.copied_bytes, info.state_count, info.chained_steps
+        )

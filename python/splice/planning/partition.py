@@ -28,6 +28,13 @@ def partition(needs: Sequence[set[int]], owners: Sequence[Hashable]) -> list[lis
     return [sorted(region) for region in _merge(regions, needs, owners)]
 
 
+def limit(regions: Sequence[list[int]], most: int | None) -> list[list[int]]:
+    """Cuts each region into consecutive pieces of at most `most` operators."""
+    if most is None:
+        return list(regions)
+    return [region[i : i + most] for region in regions for i in range(0, len(region), most)]
+
+
 def _grow(
     needs: Sequence[set[int]], owners: Sequence[Hashable], owner: Hashable
 ) -> list[list[int]]:

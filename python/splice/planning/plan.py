@@ -13,7 +13,7 @@ from splice.graph.ir import NO_TENSOR, Graph, Operator, Shape, Tensor
 from splice.native.environment import Environment
 from splice.planning.encoding import Step, encode_graph, encode_plan
 from splice.planning.entry import Entry
-from splice.planning.partition import dependencies, partition
+from splice.planning.partition import dependencies, limit, partition
 from splice.planning.placement import Choice
 from splice.planning.vendors import Device
 
@@ -73,10 +73,15 @@ class Plan:
 
 
 def make_plan(
-    environment: Environment, entry: Entry, graph: Graph, choices: Sequence[Choice]
+    environment: Environment,
+    entry: Entry,
+    graph: Graph,
+    choices: Sequence[Choice],
+    max_partition_ops: int | None = None,
 ) -> Plan:
     """`graph` is the simplified form of `entry`, and `choices` places its operators."""
     regions = partition(dependencies(graph), [choice.device for choice in choices])
+    regions = limit(regions, max_partition_ops)
     numbers: dict[int, int] = {}
 
     def renumber(indices: Sequence[int]) -> list[int]:

@@ -1,8 +1,10 @@
 demanding_vendor = shared_library(
   'splice_vendor_demanding',
   'bytecode.c',
+  'chain.c',
   'demanding.c',
+  'queue.c',
   'vault.c',
-  dependencies: kit,
+  dependencies: [kit, threads],
   gnu_symbol_visibility: 'hidden',
 )

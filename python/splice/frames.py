@@ -1,0 +1,127 @@
+"""Frames in flight: futures, and the threads that serve them."""
+
+import atexit
+import concurrent.futures
+import threading
+import weakref
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeAlias, TypeVar
+
+from splice.errors import Error, InputError
+from splice.native._ffi import lib
+from splice.native.event import Event
+from splice.native.handle import CData, call
+
+T = TypeVar("T")
+Events: TypeAlias = Event | Sequence[Event]
+
+CLOSED = "the model is closed"
+
+
+class Future(concurrent.futures.Future[T]):
+    """A `concurrent.futures.Future` that a coroutine can also await."""
+
+    def __await__(self) -> Generator[Any, None, T]:
+        import asyncio
+
+        return asyncio.wrap_future(self).__await__()
+
+
+@dataclass(frozen=True)
+class _Frame(Generic[T]):
+    future: Future[T]
+    work: Callable[[], T]
+    after: Sequence[CData]
+
+    def serve(self) -> None:
+        failure = None
+        try:
+            self._await_events()
+        except Error as cause:
+            failure = cause
+        if not self.future.set_running_or_notify_cancel():
+            return
+        if failure is not None:
+            self.future.set_exception(failure)
+            return
+        try:
+            result = self.work()
+        except Exception as cause:
+            self.future.set_exception(cause)
+        else:
+            self.future.set_result(result)
+
+    def _await_events(self) -> None:
+        if self.after:
+            stop = Event.create()
+            stopped = stop.pointer
+            self.future.add_done_callback(lambda _: stop.close())  # Cancelling ends the wait.
+            for event in self.after:
+                call(lib.SpliceEventWaitUnless, event, stopped)
+
+
+class FrameQueue:
+    """Starts frames in order, up to `width` at a time. It has threads only while it has frames."""
+
+    def __init__(self, width: int) -> None:
+        self.threads: set[threading.Thread] = set()
+        self._width = width
+        self._lock = threading.Lock()
+        self._waiting: deque[_Frame[Any]] = deque()
+        self._unfinished: dict[Future[Any], None] = {}
+        self._closed = False
+
+    def submit(self, work: Callable[[], T], after: Events) -> Future[T]:
+        events = after if isinstance(after, Sequence) else [after]
+        if not all(isinstance(event, Event) for event in events):
+            raise InputError("`after` takes a splice.Event, or a list of them")
+        frame = _Frame(Future[T](), work, [event.pointer for event in events])
+        with self._lock:
+            if self._closed:
+                raise Error(CLOSED)
+            if len(self.threads) < self._width:
+                thread = threading.Thread(target=self._serve, name="splice-frame", daemon=True)
+                thread.start()
+                self.threads.add(thread)
+                _used.add(self)
+            self._waiting.append(frame)
+            self._unfinished[frame.future] = None
+        return frame.future
+
+    def _serve(self) -> None:
+        while True:
+            with self._lock:
+                if not self._waiting:
+                    self.threads.remove(threading.current_thread())
+                    return
+                frame = self._waiting.popleft()
+            frame.serve()
+            with self._lock:
+                del self._unfinished[frame.future]
+
+    def drain(self) -> None:
+        """Waits for the frames submitted so far. A frame's callback cannot, and does not."""
+        with self._lock:
+            futures = [] if threading.current_thread() in self.threads else list(self._unfinished)
+        concurrent.futures.wait(futures)
+
+    def close(self) -> None:
+        """Cancels the frames that have not begun, and waits for the others."""
+        with self._lock:
+            self._closed = True
+            futures = list(self._unfinished)
+        for future in reversed(futures):  # So that none starts in place of an earlier one.
+            future.cancel()
+        concurrent.futures.wait([future for future in futures if not future.done()])
+
+
+_used: weakref.WeakSet[FrameQueue] = weakref.WeakSet()
+
+
+@atexit.register
+def _close_all() -> None:
+    """No vendor may still be running when the process unloads its driver."""
+    for queue in list(_used):
+        queue.close()
