@@ -3,6 +3,7 @@
  * and this program's ioctl takes the place of the C library's. */
 #include <errno.h>
 #include <linux/dma-buf.h>
+#include <linux/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
