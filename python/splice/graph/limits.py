@@ -12,6 +12,7 @@ MOST_TENSOR_BYTES = 2**31 - 1
 MOST_STATE_BYTES = 2**28  # In one tensor.
 MOST_TENSORS = 1_000_000
 MOST_OPERATORS = 250_000  # Once loops are unrolled.
+MOST_UNROLLED_TRIPS = 4096
 MOST_NESTING = 16
 
 
@@ -25,8 +26,6 @@ def check_shape(shape: Shape, element_type: ElementType) -> None:
     if min(shape, default=0) < 0:
         raise ModelError(f"its shape {shape} has a negative dimension")
     # An empty tensor counts as if it were not, because kernels multiply the other dimensions.
-    size = math.prod(filter(None, shape)) * (
-        element_type.dtype.itemsize if element_type.has_dtype else 1
-    )
+    size = math.prod(filter(None, shape)) * max(element_type.bits // 8, 1)
     if size > MOST_TENSOR_BYTES:
         raise ModelError(f"{element_type} {shape} is too large: the limit for a tensor is 2 GiB")

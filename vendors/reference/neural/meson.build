@@ -1,4 +1,15 @@
 reference_sources += files(
+  'activation.c',
+  'batch_matmul.c',
   'conv.c',
+  'lstm.c',
+  'lstm_float.c',
+  'lstm_integer.c',
+  'lstm_scales.c',
   'pool.c',
+  'products.c',
+  'recurrent.c',
+  'rnn.c',
+  'sigmoid.c',
+  'svdf.c',
 )
