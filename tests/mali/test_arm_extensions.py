@@ -7,7 +7,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from splice.dispatch import  Requirements
+from splice.dispatch import Requirements
 from tests.mali.cases import check
 from tests.mali.opencl import Device
 from tests.support import cpu_cases

@@ -3,6 +3,7 @@
 import gc
 import mmap
 import os
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -21,7 +22,8 @@ from splice.dispatch import (
 )
 from tests.mali.opencl import VENDOR, Device, load
 from tests.support.cases import Case, run_on
-from tests.support.models import adder
+from tests.support.models import adder, random_inputs, with_logits
+from tests.support.needs import need_model
 
 A = np.arange(6, dtype=np.float32).reshape(2, 3)
 PATIENCE = 60  # Seconds, and only a failing test waits for them.
@@ -239,10 +241,23 @@ def test_loading_running_and_closing_leaves_no_descriptor_or_thread():
 
     def counts():
         gc.collect()
-        return [len(os.listdir(f"/proc/self/{what}")) for what in ("fd", "task")]
+        return [len(list(Path("/proc/self", what).iterdir())) for what in ("fd", "task")]
 
     cycle()
     before = counts()
     for _ in range(10):
         cycle()
     assert all(now - then < 5 for now, then in zip(counts(), before, strict=True))
+
+
+@pytest.mark.usefixtures("device")
+def test_a_model_cut_into_a_chain_gives_the_same_bytes_with_frames_in_flight():
+    data = need_model("mlperf_resnet8_int8").read_bytes()
+    with splice.load(with_logits(data), [VENDOR], strict=True, max_partition_ops=3) as model:
+        assert len(model.plan.partitions) > 3
+        frames = [random_inputs(model, seed) for seed in range(3)]
+        futures = [model.run_async(*inputs) for inputs in frames]
+        for inputs, future in zip(frames, futures, strict=True):
+            expected = run_on("reference", with_logits(data), inputs)
+            assert np.array_equal(future.result(PATIENCE), expected)
+        assert not model.memory.copies

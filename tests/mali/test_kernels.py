@@ -26,7 +26,8 @@ def test_matches_reference(device, make, dtype):
 
 
 @pytest.mark.parametrize("name", [*INT8, *UINT8, *FLOAT])
-def test_whole_models_match_the_oracles(device, name):
+@pytest.mark.usefixtures("device")
+def test_whole_models_match_the_oracles(name):
     stored = need_model(name).read_bytes()
     graph = read_tflite(stored).graphs[0]
     wanted = [*graph.outputs, *(op.inputs[0] for op in graph.operators if op.kind == "SOFTMAX")]
@@ -68,7 +69,8 @@ def product(inputs, weights):
     return case.model(case.operator("FULLY_CONNECTED", [case.feed(inputs), case.constant(weights)]))
 
 
-def test_fp16_rounds_weights_and_sums_in_float32(device):
+@pytest.mark.usefixtures("device")
+def test_fp16_rounds_weights_and_sums_in_float32():
     halved = Device(fp16="true")
     # One product for each result, with ties, subnormal halves and the largest half.
     weights = np.float32([1 + 2**-11, 1 + 3 * 2**-11, -0.1, 3e-6, 2**-25, 2 - 2**-12, 65504, 0])
@@ -84,7 +86,8 @@ def test_fp16_rounds_weights_and_sums_in_float32(device):
 
 
 @pytest.mark.parametrize("make", [cpu_cases.conv, cpu_cases.depthwise])
-def test_fp16_convolutions_are_within_the_weights_rounding(device, make):
+@pytest.mark.usefixtures("device")
+def test_fp16_convolutions_are_within_the_weights_rounding(make):
     halved = Device(fp16="true")
     for seed in range(4):
         case = Case(seed)

@@ -18,7 +18,7 @@ def make(name, *arguments):
 cl.clGetPlatformIDs(1, byref(platform), None)
 cl.clGetDeviceIDs(platform, c_uint64(1), 1, byref(device), None)
 context = make("clCreateContext", None, 1, byref(device), None, None)
-source = c_char_p(b"kernel void bad(global int *a) {{ a[0] = a[get_global_id(0) + 1] + get_global_id(0); }}")
+source = c_char_p(b"kernel void bad(global int *a) {{ a[0] = a[get_global_id(0) + 1] + 1; }}")
 program = make("clCreateProgramWithSource", context, 1, byref(source), None)
 cl.clBuildProgram(program, 0, None, None, None, None)
 kernel = make("clCreateKernel", program, b"bad")

@@ -114,7 +114,7 @@ INLINE int locate(const MaliWalk *walk, int id, int *at) {
     return walk->dims[0] - inner;
 }
 
-/* As kit_rescale. A vector comparison that holds gives -1. */
+/* As kit_rescale. It rounds with sign bits, since oclgrind miscomputes a sum with a comparison. */
 INLINE Ints rescale(Ints value, Ints multiplier, Ints shift) {
     const Ints left = shift > 0 ? shift : 0;
     const Ints right = left - shift;
@@ -122,7 +122,8 @@ INLINE Ints rescale(Ints value, Ints multiplier, Ints shift) {
     const Ints saturated = shifted >> left == value ? shifted : (value >> 31) ^ INT_MAX;
     const Ints high = to_ints((to_longs(saturated) * to_longs(multiplier) + (1L << 30)) >> 31);
     const Ints mask = ~((Ints)(-1) << right);
-    return (high >> right) - ((high & mask) > (mask >> 1) - (high < 0));
+    const Ints halfway = (mask >> 1) - (high >> 31);
+    return (high >> right) - ((halfway - (high & mask)) >> 31);
 }
 
 INLINE Ints rescale_by(Ints value, MaliScale scale) {
