@@ -6,6 +6,7 @@ import sys
 import pytest
 
 import splice
+from tests.mali.opencl import count_devices
 from tests.support.cases import Case
 from tests.support.models import add_softmax_add, adder, demo_model
 
@@ -14,10 +15,11 @@ def test_demo(cli, test_vendors):
     outcome = cli("demo", "--library-dir", test_vendors)
     assert outcome.status == 0
     assert "untrained" in outcome.out
-    assert outcome.out.count("identical") == 3
     report = cli("demo", "--json").json
+    assert outcome.out.count("identical") == len(report["trials"]) + 1
     assert report["passed"]
-    assert [trial["vendors"][0]["vendor"] for trial in report["trials"]] == ["cpu", "reference"]
+    vendors = sorted(trial["vendors"][0]["vendor"] for trial in report["trials"])
+    assert vendors == ["cpu", *["mali_opencl"] * count_devices(), "reference"]
 
 
 def test_demo_fails_when_a_vendor_is_wrong(cli, monkeypatch):

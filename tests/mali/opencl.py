@@ -11,18 +11,17 @@ VENDOR = "mali_opencl"
 
 
 @functools.cache
-def _absence():
+def count_devices():
     try:
-        discover().find_library(VENDOR).initialize().close()
+        return discover().find_library(VENDOR).initialize().get_device_count()
     except splice.VendorError as cause:
         if cause.status != "unavailable":
             raise
-        return str(cause)
-    return None
+        return 0
 
 
 def need_opencl():
-    if _absence():
+    if not count_devices():
         missing("needs an OpenCL device: apt-get install pocl-opencl-icd ocl-icd-libopencl1")
 
 
