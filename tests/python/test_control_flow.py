@@ -150,3 +150,91 @@ def test_stored_shapes_are_only_placeholders():
 def test_bad_shapes_and_signatures(arguments, words):
     with pytest.raises(splice.Error, match=words):
         splice.load(adder(), **arguments)
+
+
+def counted(limit):
+    return sketch(
+        [COUNT, COUNT, VECTOR], lambda g, i, _, __: [g.operator("LESS", [i, limit(g)], bool)]
+    )
+
+
+def call_loop(g, carried, x, subgraph):
+    values = [g.number([0]), carried, x]
+    return g.call(
+        "WHILE", values, values, cond_subgraph_index=subgraph, body_subgraph_index=subgraph + 1
+    )
+
+
+def stepping(change):
+    return sketch(
+        [COUNT, COUNT, VECTOR],
+        lambda g, i, n, x: [g.operator("ADD", [i, g.number([1])]), *change(g, n, x)],
+    )
+
+
+def test_a_shape_may_follow_the_counter_of_a_long_loop():
+    def main(g, x):
+        return [g.declared("TILE", [x, call_loop(g, g.number([0]), x, 1)[0]], (1,))]
+
+    loop = counted(lambda g: g.number([300])), stepping(lambda g, n, x: [n, g.operator("NEG", [x])])
+    assert (
+        splice.load(model_of(sketch([VECTOR], main), *loop)).run(X)[0].tolist() == [1, 2, 3] * 300
+    )
+
+
+def test_nested_loops_are_not_unrolled_without_bound(monkeypatch):
+    monkeypatch.setattr("splice.graph.simplify.control_flow._OPERATORS_WORTH_UNROLLING", 2000)
+    main = sketch([VECTOR], lambda g, x: call_loop(g, g.number([0]), x, 1)[2:])
+    condition = counted(lambda g: g.number([250]))
+    outer = stepping(lambda g, n, x: call_loop(g, n, x, 3)[1:])
+    inner = stepping(lambda g, n, x: [n, g.operator("ADD", [x, g.number(1, np.float32)])])
+    model = splice.load(model_of(main, condition, outer, condition, inner))
+    assert model.run(X)[0].tolist() == (X + 250 * 250).tolist()
+
+
+def test_a_constant_stays_one_through_nested_loops():
+    main = sketch([VECTOR], lambda g, x: call_loop(g, g.number([3]), x, 1)[2:])
+
+    def below_nine(g, _, __, x):
+        return [
+            g.operator(
+                "LESS", [g.operator("GATHER", [x, g.number([0])]), g.number([9], np.float32)], bool
+            )
+        ]
+
+    condition = sketch([COUNT, COUNT, VECTOR], below_nine)
+    outer = stepping(lambda g, n, x: call_loop(g, n, x, 3)[1:])
+    inner = stepping(
+        lambda g, n, x: [n, g.declared("RESHAPE", [g.operator("ADD", [x, x]), n], (3,))]
+    )
+    assert assert_like_litert(model_of(main, condition, outer, condition, inner), [X]) == {"WHILE"}
+
+
+def test_a_large_variable_may_start_from_fill():
+    def initialise(g):
+        filled = g.declared("FILL", [g.number([1 << 19]), g.number(7, np.float32)], (1,))
+        return g.raw("ASSIGN_VARIABLE", [g.variable("cache"), filled])
+
+    def main(g):
+        g.raw("CALL_ONCE", (), init_subgraph_index=1)
+        return [g.declared("READ_VARIABLE", [g.variable("cache")], (1,))]
+
+    (cache,) = splice.load(model_of(sketch([], main), sketch([], initialise))).run()
+    assert (cache.shape, set(cache)) == ((1 << 19,), {7})
+
+
+@pytest.mark.parametrize("row", [0, 2])
+def test_a_row_may_be_chosen_at_run_time(row):
+    def main(g, x, i):
+        begin = g.operator("CONCATENATION", [i, g.number([1])])
+        end = g.operator("CONCATENATION", [g.operator("ADD", [i, g.number([1])]), g.number([3])])
+        rest = g.declared("SLICE", [x, begin, g.number([1, -1])], (1, 3))
+        return [
+            rest,
+            *g.call("STRIDED_SLICE", [x, begin, end, g.number([1, 1])], [x], shrink_axis_mask=1),
+        ]
+
+    data = model_of(sketch([((3, 4), np.float32), COUNT], main))
+    assert "SLICE" in assert_like_litert(
+        data, [np.arange(12, dtype=np.float32).reshape(3, 4), np.int32([row])]
+    )

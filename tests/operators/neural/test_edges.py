@@ -132,3 +132,10 @@ def test_the_tail_of_float_logistic_keeps_its_precision():
     case = Case(0)
     source = case.feed(np.linspace(-20, -9.01, 50, dtype=np.float32))
     check(case, case.operator("LOGISTIC", [source]), oracles.LiteRt)
+
+
+def test_pooling_needs_no_scale():
+    case = Case(0)
+    source = case.feed(case.array((1, 4, 4, 3), "uint8"))
+    output = case.operator("MAX_POOL_2D", [source], filter_height=2, filter_width=2, **WINDOW)
+    check(case, output, oracles.LiteRt, on_cpu=True)

@@ -2,7 +2,7 @@
 
 import enum
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from splice.errors import ModelError, UnsupportedError
 from splice.graph.ir import Array, AttributeValue, ElementType, Shape, Tensor
@@ -68,6 +68,8 @@ class Node:
     inputs: Sequence[Tensor | None]
     outputs: Sequence[Tensor]
     attributes: Mapping[str, AttributeValue]
+    # For inputs that are lists of indices but not constants: those elements that are known.
+    partly_known: Mapping[int, Sequence[int | None]] = field(default_factory=dict)
 
     def optional(self, index: int) -> Tensor | None:
         return self.inputs[index] if index < len(self.inputs) else None
@@ -117,6 +119,17 @@ class Node:
         """As `value`, flattened, for a tensor of indices or sizes."""
         self.one_type(INDEX_TYPES, [index], ())
         return [int(value) for value in self.value(index).flat]
+
+    def known(self, index: int, position: int) -> int | None:
+        """One element of a list of indices, or None if it depends on data."""
+        if self.input(index).is_constant:
+            return int(self.value(index).flat[position])
+        return self.partly_known[index][position] if index in self.partly_known else None
+
+    def element(self, index: int, position: int) -> int:
+        """As `known`, for an element that the output's shape depends on."""
+        known = self.known(index, position)
+        return int(self.value(index).flat[position]) if known is None else known
 
     def attribute(self, name: str) -> int:
         value = self.attributes[name]

@@ -9,6 +9,7 @@ through; variables become state tensors; and whatever no output needs is dropped
 from collections.abc import Mapping
 from dataclasses import replace
 
+from splice.errors import UnsupportedError
 from splice.graph.check import check_model
 from splice.graph.ir import Graph, ModelFile, Shape
 from splice.graph.simplify.hooks import Hooks
@@ -22,8 +23,18 @@ def simplify(
 ) -> Graph:
     """`input_shapes` replaces the stored shapes of some inputs, by their tensor index."""
     check_model(model, entry, hooks)
-    stored = model.graphs[entry]
-    tracer = Tracer(Trace(model, hooks))
+    trace = Trace(model, hooks)
+    try:
+        return _trace(trace, model.graphs[entry], input_shapes)
+    except UnsupportedError:
+        if not trace.kept_a_known_loop:
+            raise
+    # A shape may depend on the counter of a long loop, which only unrolling keeps constant.
+    return _trace(Trace(model, hooks, unrolls_fully=True), model.graphs[entry], input_shapes)
+
+
+def _trace(trace: Trace, stored: Graph, input_shapes: Mapping[int, Shape]) -> Graph:
+    tracer = Tracer(trace)
     inputs = [
         tracer.add_input(
             replace(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from splice.errors import UnsupportedError
 from splice.graph import limits
 from splice.graph.check import blaming
-from splice.graph.ir import NO_TENSOR, ElementType, Graph, Operator, Tensor
+from splice.graph.ir import NO_TENSOR, ElementType, Graph, ModelFile, Operator, Tensor
 from splice.graph.operators.spec import require
 
 if TYPE_CHECKING:
@@ -17,9 +17,10 @@ Handler: TypeAlias = Callable[["Tracer", Operator, list[int], list[Tensor]], Seq
 
 NO_STATE = "variables cannot be used in a branch or loop whose condition depends on data"
 
-# Unrolling lets any vendor take a loop's operators. Past this many trips, the rest stays a loop
-# if its shapes allow.
+# Unrolling lets any vendor take a loop's operators. Past either of these, the rest stays a loop if
+# its shapes allow.
 _TRIPS_WORTH_UNROLLING = 256
+_OPERATORS_WORTH_UNROLLING = 20_000
 
 
 def _inline(tracer: "Tracer", op: Operator, attribute: str, arguments: Sequence[int]) -> list[int]:
@@ -108,17 +109,37 @@ def branch(tracer: "Tracer", op: Operator, inputs: list[int], _: list[Tensor]) -
 
 
 def loop(tracer: "Tracer", op: Operator, inputs: list[int], _: list[Tensor]) -> Sequence[int]:
-    values, trips = inputs, 0
+    trace, values, trips = tracer.trace, inputs, 0
+    may_keep, last_visit = not trace.unrolls_fully, trace.visits + _OPERATORS_WORTH_UNROLLING
     while going := _decided(tracer, _inline(tracer, op, "cond_subgraph_index", values)):
-        if trips == _TRIPS_WORTH_UNROLLING:
+        if may_keep and (trips == _TRIPS_WORTH_UNROLLING or trace.visits > last_visit):
+            may_keep = False
             try:
-                return _keep_loop(tracer, op, values)
+                results = _keep_loop(tracer, op, values)
             except UnsupportedError:
                 pass  # Its shapes change, or it uses variables, so only unrolling will do.
+            else:
+                trace.kept_a_known_loop = True
+                return results
         trips += 1
         limits.check(trips, limits.MOST_UNROLLED_TRIPS, "trips that must be unrolled")
         values = _inline(tracer, op, "body_subgraph_index", values)
     return _keep_loop(tracer, op, values) if going is None else values
+
+
+def _passes_through(model: ModelFile, body: Graph, position: int, depth: int = 0) -> bool:
+    """Whether a loop's body gives back this value untouched, perhaps through an inner loop."""
+    if position >= min(len(body.inputs), len(body.outputs)) or depth > limits.MOST_NESTING:
+        return False
+    given, result = body.inputs[position], body.outputs[position]
+    for op in body.operators:
+        if op.kind == "WHILE" and result in op.outputs:
+            inner, index = op.outputs.index(result), op.attributes["body_subgraph_index"]
+            assert isinstance(index, int)
+            return op.inputs[inner : inner + 1] == (given,) and _passes_through(
+                model, model.graphs[index], inner, depth + 1
+            )
+    return result == given
 
 
 def _keep_loop(tracer: "Tracer", op: Operator, values: list[int]) -> list[int]:
@@ -132,7 +153,8 @@ def _keep_loop(tracer: "Tracer", op: Operator, values: list[int]) -> list[int]:
     fixed = {
         position
         for position, value in enumerate(values)
-        if tracer.tensors[value].is_constant and stored.inputs[position] == stored.outputs[position]
+        if tracer.tensors[value].is_constant
+        and _passes_through(tracer.trace.model, stored, position)
     }
     varying = [value for position, value in enumerate(values) if position not in fixed]
     condition = _subgraph(tracer, op, "cond_subgraph_index", values, fixed)

@@ -11,7 +11,7 @@ from splice.graph.check import check_tensor
 from splice.graph.extract import extract
 from splice.graph.ir import NO_TENSOR, Array, ElementType, Graph, ModelFile, Operator, Tensor
 from splice.graph.operators import OPERATORS
-from splice.graph.operators.spec import Node, require
+from splice.graph.operators.spec import INDEX_TYPES, Node, require
 from splice.graph.simplify import control_flow, variables
 from splice.graph.simplify.hooks import Hooks
 
@@ -27,6 +27,8 @@ class Trace:
 
     model: ModelFile
     hooks: Hooks
+    unrolls_fully: bool = False
+    kept_a_known_loop: bool = False  # Its counters are then no longer constants.
     depth: int = 0
     visits: int = 0
     source: int = 0  # The operator of the entry graph that is being traced.
@@ -43,6 +45,7 @@ class Tracer:
         self.tensors: list[Tensor] = []
         self.operators: list[Operator] = []
         self.variables = variables.Variables(self)
+        self._partly_known: dict[int, tuple[int | None, ...]] = {}
         self._own_values: dict[Tensor, int] = {}
 
     def nested(self) -> "Tracer":
@@ -168,11 +171,31 @@ class Tracer:
         ]
         for tensor in intermediates:
             check_tensor(tensor)
-        return self.emit(
-            replace(op, intermediates=tuple(map(self.add, intermediates))) if intermediates else op,
-            inputs,
-            outputs,
-        )
+        if intermediates:
+            op = replace(op, intermediates=tuple(map(self.add, intermediates)))
+        results = self.emit(op, inputs, outputs)
+        if op.kind in ("PACK", "CONCATENATION") and not op.attributes.get(
+            "fused_activation_function"
+        ):
+            self._note_known_elements(inputs, results[0])
+        return results
+
+    def _note_known_elements(self, parts: Sequence[int], result: int) -> None:
+        """For a list of indices such as [i, 0], where a shape may depend on just the 0."""
+        tensor = self.tensors[result]
+        if (
+            len(tensor.shape) == 1
+            and tensor.size <= limits.MOST_RANK
+            and tensor.type in INDEX_TYPES
+        ):
+            elements: list[int | None] = []
+            for part in map(self.tensors.__getitem__, parts):
+                elements += (
+                    part.data.ravel().tolist()
+                    if part.data is not None and part.is_constant
+                    else [None] * part.size
+                )
+            self._partly_known[result] = tuple(elements)
 
     def _infer(
         self, op: Operator, inputs: Sequence[int], declared: Sequence[Tensor]
@@ -181,7 +204,12 @@ class Tracer:
         for tensor in (*filter(None, operands), *declared):
             if not tensor.type.bits:
                 check_tensor(tensor)
-        node = Node(operands, declared, op.attributes)
+        partly_known = {
+            i: self._partly_known[value]
+            for i, value in enumerate(inputs)
+            if value in self._partly_known
+        }
+        node = Node(operands, declared, op.attributes, partly_known)
         if spec := OPERATORS.get(op.label):
             for position in spec.states:
                 require(
@@ -217,7 +245,8 @@ class Tracer:
             return None
         given, made = (sum(tensor.nbytes for tensor in side) for side in (operands, outputs))
         in_numpy = all(tensor.type.has_dtype for tensor in outputs)
-        if made > max(_FOLD_ALLOWANCE, _FOLD_GROWTH * given) or not in_numpy:
+        allowance = limits.MOST_STATE_BYTES if self.variables.is_initialising else _FOLD_ALLOWANCE
+        if made > max(allowance, _FOLD_GROWTH * given) or not in_numpy:
             return None
         if spec.shape_only:
             operands = [replace(tensor, data=None, is_state=False) for tensor in operands]

@@ -32,18 +32,18 @@ class Variables:
         self._by_name: dict[Hashable, _Variable] = {}
         self._by_handle: dict[int, _Variable] = {}
         self._initialisers: set[Hashable] = set()
-        self._initialising = False
+        self.is_initialising = False
 
     @contextmanager
     def initialising(self, initialiser: Hashable) -> Iterator[bool]:
         """Makes assignments set initial values. Gives whether this initialiser is new."""
-        before, self._initialising = self._initialising, True
+        before, self.is_initialising = self.is_initialising, True
         is_new = initialiser not in self._initialisers
         self._initialisers.add(initialiser)
         try:
             yield is_new
         finally:
-            self._initialising = before
+            self.is_initialising = before
 
     def write_back(self) -> None:
         tracer = self._tracer
@@ -76,7 +76,7 @@ class Variables:
 
     def read(self, op: Operator, handle: int, declared: Tensor) -> int:
         tracer, variable = self._tracer, self._find(handle)
-        if self._initialising and variable.initial is not None:
+        if self.is_initialising and variable.initial is not None:
             return tracer.add(variable.initial)
         if variable.value is None:
             initial = variable.initial or declared
@@ -95,7 +95,7 @@ class Variables:
         tracer, variable = self._tracer, self._find(handle)
         require(value >= 0 and tracer.tensors[value].type.has_dtype, "input 1 is not a value")
         tensor = tracer.tensors[value]
-        if not self._initialising:
+        if not self.is_initialising:
             variable.value = tracer.copy(value) if tensor.is_state else value
             variable.written_by = tracer.trace.source
         elif tensor.is_constant and variable.value is None:

@@ -21,8 +21,10 @@ def slice_(node: Node) -> list[Shape]:
     require_count(node, _BEGINS, len(shape))
     sizes = listed(node, 2, len(shape))
     # Unless a size means "the rest", the begins can wait until the model runs.
-    known = node.input(_BEGINS).is_constant or -1 in sizes
-    begins = listed(node, _BEGINS) if known else [0] * len(shape)
+    begins = [
+        node.element(_BEGINS, axis) if size == -1 else node.known(_BEGINS, axis) or 0
+        for axis, size in enumerate(sizes)
+    ]
     result = []
     for begin, size, length in zip(begins, sizes, shape, strict=True):
         result.append(length - begin if size == -1 else size)
@@ -56,17 +58,17 @@ def _sliced_axis(node: Node, entry: int, length: int) -> Shape:
     require(step != 0, "a stride is zero")
     open_begin, open_end = _masked(node, "begin", entry), _masked(node, "end", entry)
     shrunk, offset = _masked(node, "shrink_axis", entry), node.attribute("offset") and not open_end
-    if not open_begin and not node.input(_BEGINS).is_constant and (shrunk or offset):
+    if not open_begin and node.known(_BEGINS, entry) is None and (shrunk or offset):
         # The kernel checks that the begin leaves room for this many.
-        count = 1 if shrunk else max(-(-listed(node, _ENDS)[entry] // step), 0)
+        count = 1 if shrunk else max(-(-node.element(_ENDS, entry) // step), 0)
         require(count <= length, f"{count} elements do not fit in a length of {length}")
         return () if shrunk else (count,)
-    begin = None if open_begin else listed(node, _BEGINS)[entry]
+    begin = None if open_begin else node.element(_BEGINS, entry)
     start, limit, _ = slice(begin, None, step).indices(length)
     if shrunk:
         require(0 <= start < length, f"index {begin or 0} is out of range for a length of {length}")
         return ()
-    end = None if open_end else listed(node, _ENDS)[entry]
+    end = None if open_end else node.element(_ENDS, entry)
     if offset and end is not None:
         stop = min(start + end, limit) if step > 0 else max(start + end, limit)
     else:

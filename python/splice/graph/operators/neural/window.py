@@ -76,7 +76,8 @@ def conv_3d(node: Node) -> list[Shape]:
 
 def pool(node: Node, allowed: Collection[ElementType] = REAL_TYPES) -> list[Shape]:
     node.one_type(allowed)
-    check_one_scale(node.outputs[0])
+    if node.outputs[0].quantization is not None:  # Values pass through, so none is needed.
+        check_one_scale(node.outputs[0])
     taps = node.attribute("filter_height"), node.attribute("filter_width")
     return _output(node, taps, node.shape(0, rank=4)[3])
 
