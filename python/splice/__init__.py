@@ -2,6 +2,7 @@
 
 from importlib.metadata import version
 
+from splice.binding import DescriptorBuffer
 from splice.errors import (
     Error,
     InputError,
@@ -9,10 +10,13 @@ from splice.errors import (
     UnsupportedError,
     VendorError,
     VendorWarning,
+    WaitTimeoutError,
 )
+from splice.frames import Future
 from splice.loading import load
 from splice.model import BoundModel, KernelTime, Model
 from splice.native.custom import CustomOperator, Operand
+from splice.native.event import Event
 from splice.native.session import Copy, Memory
 from splice.planning.plan import Partition, Placement, Plan, TensorInfo
 
@@ -22,7 +26,10 @@ __all__ = [
     "BoundModel",
     "Copy",
     "CustomOperator",
+    "DescriptorBuffer",
     "Error",
+    "Event",
+    "Future",
     "InputError",
     "KernelTime",
     "Memory",
@@ -36,5 +43,6 @@ __all__ = [
     "UnsupportedError",
     "VendorError",
     "VendorWarning",
+    "WaitTimeoutError",
     "load",
 ]

@@ -14,11 +14,6 @@ A = np.arange(6, dtype=np.float32).reshape(2, 3)
 POISON = 0xA5
 
 
-@pytest.fixture
-def environment(test_vendors):
-    return discover([test_vendors])
-
-
 def open_adder(environment, vendor, index=0, options=None):
     library, view = environment.find_library(vendor), view_of(environment, adder())
     library.check_runtime_compatibility()
@@ -58,6 +53,22 @@ def test_from_initialize_to_detach(vendor, environment):
     context.detach_output(0)
     with pytest.raises(splice.VendorError, match="input 0 has no buffer attached"):
         context.invoke()
+
+
+@pytest.mark.parametrize("vendor", ["cpu", "demanding"])
+def test_an_input_event_holds_a_submission_back(vendor, environment):
+    device, context = open_adder(environment, vendor)
+    a, b, total = attach_all(device, context)
+    ready = splice.Event.create()
+    context.attach_input_event(0, ready)
+    (done,) = context.invoke_async()
+    with pytest.raises(splice.WaitTimeoutError):
+        done.wait(0.02)
+    a.write(A)
+    b.write(A)
+    ready.signal()
+    done.wait()
+    assert total.read(A.dtype, A.shape).tolist() == (2 * A).tolist()
 
 
 def test_two_devices_differ(environment):
