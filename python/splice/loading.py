@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from itertools import chain
 from typing import TypeAlias
 
+from splice import arguments
 from splice.errors import InputError, ModelError, UnsupportedError, VendorError, VendorWarning
 from splice.graph.ir import ModelFile
 from splice.graph.operators import OPERATORS
@@ -62,23 +63,31 @@ def load(
         frames_in_flight: The most frames that `run_async` works on at once, each in its own memory.
     """
     if max_partition_ops is not None:
-        _check_count("max_partition_ops", max_partition_ops)
-    _check_count("frames_in_flight", frames_in_flight)
-    environment = discover(_listed(library_dirs))
-    available = Vendors(environment, threads, options or {})
-    devices = _candidates(available, vendors, strict)
+        max_partition_ops = arguments.count("max_partition_ops", max_partition_ops)
+    frames_in_flight = arguments.count("frames_in_flight", frames_in_flight)
+    threads = None if threads is None else arguments.count("threads", threads)
+    names = None if vendors is None else arguments.strings("vendors", vendors)
+    environment = discover(arguments.strings("library_dirs", library_dirs))
+    available = Vendors(
+        environment, threads, arguments.by_name("options", options, "{'cpu': {'isa': 'neon'}}")
+    )
+    devices = _candidates(available, names, strict)
     for library in environment.libraries:
         if library.error is not None:
             warnings.warn(library.error, VendorWarning, stacklevel=2)
 
-    _register(environment, custom_ops or {}, _listed(custom_op_libraries))
+    _register(
+        environment,
+        arguments.by_name("custom_ops", custom_ops, "{'Repeat': Repeat}"),
+        arguments.strings("custom_op_libraries", custom_op_libraries),
+    )
 
     with _naming(model):
         entry = choose_entry(_read(model), signature)
         graph = simplify(
             entry.model, entry.graph, entry.shapes(input_shapes), NativeHooks(available)
         )
-        choices = place(environment, graph, devices, _STRICT_REMEDY if strict and vendors else "")
+        choices = place(environment, graph, devices, _STRICT_REMEDY if strict and names else "")
         plan = make_plan(environment, entry, graph, choices, max_partition_ops)
     instances = dict.fromkeys(choice.device.instance for choice in choices)
     return Model(
@@ -97,11 +106,6 @@ def view_of(environment: Environment, model: Source) -> GraphView:
         return whole_view(environment, graph)
 
 
-def _check_count(name: str, value: object) -> None:
-    if not isinstance(value, int) or value < 1:
-        raise InputError(f"{name} must be a whole number from 1 up, and is {value!r}")
-
-
 def _register(
     environment: Environment, operators: Mapping[str, Factory], libraries: Sequence[Path]
 ) -> None:
@@ -113,15 +117,10 @@ def _register(
         environment.add_custom_operator_library(path)
 
 
-def _listed(items: Sequence[Path] | Path | None) -> Sequence[Path]:
-    """Lets one name or path stand for a list of one."""
-    return [items] if isinstance(items, str | os.PathLike) else list(items or ())
-
-
 def _candidates(available: Vendors, names: Sequence[str] | None, strict: bool) -> Iterable[Device]:
     if names is None:
         return available.real_devices()
-    named = available.named([names] if isinstance(names, str) else names)
+    named = available.named(names)
     if not named:
         raise InputError("the list of vendors is empty; leave it out to use every real device")
     return named if strict else chain(named, available.real_devices())
@@ -146,9 +145,11 @@ def _read(model: Source) -> ModelFile:
         return read_tflite(bytes(model))
     if not isinstance(model, str | os.PathLike):
         raise InputError(f"a model is a path or bytes, and not {type(model).__name__}")
-    if (pathlib.Path(model) / "saved_model.pb").is_file():
-        raise ModelError("this is a TensorFlow SavedModel directory; convert it to .tflite first")
     try:
+        if (pathlib.Path(model) / "saved_model.pb").is_file():
+            raise ModelError(
+                "this is a TensorFlow SavedModel directory; convert it to .tflite first"
+            )
         data = pathlib.Path(model).read_bytes()
     except (OSError, ValueError) as cause:
         raise ModelError(f"cannot read the file: {getattr(cause, 'strerror', cause)}") from None

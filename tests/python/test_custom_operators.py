@@ -81,6 +81,15 @@ def test_exceptions_reach_the_caller():
         splice.load(repeater(), custom_ops={"Repeat": Scribbler}).run(X)
 
 
+def test_an_interrupt_stays_an_interrupt():
+    class Interrupted(Repeat):
+        def invoke(self, *_):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        splice.load(repeater(), custom_ops={"Repeat": Interrupted}).run(X)
+
+
 def test_names():
     with pytest.raises(splice.UnsupportedError, match=r"not registered \(see custom_ops\): Repeat"):
         splice.load(repeater())

@@ -134,7 +134,11 @@ def test_vendors_log_through_python(test_vendors, caplog):
         ({"options": {"isa": "neon"}}, "must map each vendor"),
         ({"vendors": ["cpu:1"]}, "cpu has no device 1"),
         ({"vendors": []}, "list of vendors is empty"),
-        ({"threads": 0}, "threads must be a positive integer"),
+        ({"threads": 0}, "threads must be a whole number from 1 up"),
+        ({"vendors": 5}, "vendors must be a list of strings"),
+        ({"library_dirs": [None]}, "library_dirs must be a list of strings or paths"),
+        ({"custom_ops": ["a"]}, "custom_ops must be a mapping"),
+        ({"custom_op_libraries": [3]}, "custom_op_libraries must be a list"),
     ],
 )
 def test_bad_settings(arguments, words):

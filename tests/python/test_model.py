@@ -49,6 +49,8 @@ def test_a_model_is_a_path_or_bytes(tmp_path):
         splice.ModelError, match=r"absent\.tflite: cannot read the file: No such file"
     ):
         splice.load(tmp_path / "absent.tflite")
+    with pytest.raises(splice.ModelError, match="File name too long"):
+        splice.load("x" * 300)
     with pytest.raises(splice.InputError, match="a path or bytes, and not int"):
         splice.load(3)
 
@@ -177,7 +179,7 @@ def test_closing_ends_the_threads():
 
     gc.collect()
     before = threads()
-    with splice.load(adder(), ["cpu"], threads=4) as model:
+    with splice.load(adder(), ["cpu"], threads=np.int64(4)) as model:
         assert threads() == before + 3
     # A joined thread can stay listed for a moment.
     assert any(threads() == before or time.sleep(0.01) for _ in range(500))

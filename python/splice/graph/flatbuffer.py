@@ -1,5 +1,7 @@
-"""Writing FlatBuffers vectors in bulk, which the library's builder does not offer."""
+"""Writes whole FlatBuffers vectors and tables into a builder, whose own methods go value by value
+and would take most of the time of loading a model."""
 
+import struct
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,27 +13,37 @@ from splice.graph.ir import Array
 DATA_ALIGNMENT = 16
 
 
-def _vector(builder: Builder, array: Array, count: int, alignment: int) -> int:
-    builder.StartVector(1, array.nbytes, alignment)
-    builder.head -= array.nbytes
-    memoryview(builder.Bytes)[builder.head : builder.head + array.nbytes] = array.tobytes()
-    builder.vectorNumElems = count
-    return int(builder.EndVector())
+def prepend(builder: Builder, data: bytes, alignment: int = 4) -> int:
+    """Puts `data`, aligned, in front of all that is written, and gives its offset."""
+    builder.Prep(alignment, len(data))
+    end = builder.head
+    builder.head = end - len(data)
+    builder.Bytes[builder.head : end] = data
+    return int(len(builder.Bytes) - builder.head)
+
+
+def _vector(builder: Builder, items: bytes, count: int, alignment: int) -> int:
+    prepend(builder, items, max(alignment, 4))
+    return prepend(builder, struct.pack("<I", count))
 
 
 def numbers(builder: Builder, values: ArrayLike, dtype: DTypeLike = np.int32) -> int:
     array = np.asarray(values, dtype)
-    return _vector(builder, array, array.size, array.itemsize)
+    return _vector(builder, array.tobytes(), array.size, array.itemsize)
 
 
 def blob(builder: Builder, data: Array | bytes) -> int:
     """A vector of bytes that is aligned for any element type."""
-    array = np.frombuffer(data, np.uint8) if isinstance(data, bytes) else data
-    return _vector(builder, array, array.nbytes, DATA_ALIGNMENT)
+    items = data if isinstance(data, bytes) else data.tobytes()
+    return _vector(builder, items, len(items), DATA_ALIGNMENT)
+
+
+def string(builder: Builder, text: str) -> int:
+    encoded = text.encode()
+    return prepend(builder, struct.pack("<I", len(encoded)) + encoded + b"\0")
 
 
 def tables(builder: Builder, offsets: Sequence[int]) -> int:
-    builder.StartVector(4, len(offsets), 4)
-    for offset in reversed(offsets):
-        builder.PrependUOffsetTRelative(offset)
-    return int(builder.EndVector())
+    builder.Prep(4, 0)
+    first = builder.Offset() + 4 * len(offsets)
+    return numbers(builder, [first - 4 * i - offset for i, offset in enumerate(offsets)])

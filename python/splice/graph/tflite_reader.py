@@ -64,7 +64,7 @@ class _Reader:
         self._budget = _BUDGET_PER_BYTE * len(data)
         self._root = tflite.Model.GetRootAs(data, 0)
         self._buffers = [self._buffer(buffer) for buffer in self._each(self._root, "Buffers")]
-        self._codes = self._each(self._root, "OperatorCodes")
+        self._codes = [self._code(code) for code in self._each(self._root, "OperatorCodes")]
 
     def _spend(self, size: int) -> None:
         self._budget -= size
@@ -77,7 +77,7 @@ class _Reader:
 
     def _array(self, table: Any, field: str) -> Array:
         values = getattr(table, f"{field}AsNumpy")()  # 0 if the field is absent.
-        array: Array = np.zeros(0, np.uint8) if isinstance(values, int) else values
+        array: Array = _EMPTY if isinstance(values, int) else values
         self._spend(array.nbytes)
         return array
 
@@ -109,8 +109,8 @@ class _Reader:
         return value.tobytes()
 
     def _buffer(self, buffer: Any) -> Array:
-        if buffer.DataLength():
-            data: Array = buffer.DataAsNumpy()
+        data = buffer.DataAsNumpy()
+        if isinstance(data, np.ndarray) and data.size:
             return data
         # An offset above 1 places the bytes after the FlatBuffer.
         offset, size = (buffer.Offset(), buffer.Size()) if buffer.Offset() > 1 else (0, 0)
@@ -144,10 +144,11 @@ class _Reader:
         )
 
     def _tensor(self, tensor: Any) -> Tensor:
-        if tensor.Type() not in _ELEMENT_TYPES:
-            raise ModelError(f"its element type {tensor.Type()} is unknown")
-        element_type, shape = ElementType(tensor.Type()), self._ints(tensor, "Shape")
-        stored = _pick(self._buffers, tensor.Buffer(), "buffer") if tensor.Buffer() else _EMPTY
+        code, buffer = tensor.Type(), tensor.Buffer()
+        if code not in _ELEMENT_TYPES:
+            raise ModelError(f"its element type {code} is unknown")
+        element_type, shape = ElementType(code), self._ints(tensor, "Shape")
+        stored = _pick(self._buffers, buffer, "buffer") if buffer else _EMPTY
         data = None
         if stored.size:
             sparsity = self._sparsity(tensor.Sparsity())
@@ -235,11 +236,14 @@ class _Reader:
             ).tobytes()
         return self._array(op, "CustomOptions").tobytes()
 
-    def _operator(self, op: Any, index: int) -> Operator:
-        code = _pick(self._codes, op.OpcodeIndex(), "operator code")
+    def _code(self, code: Any) -> tuple[str, str, int]:
         number = _builtin_code(code)
         kind = KINDS.get(number, f"builtin operator {number}")
         custom_name = (self._text(code.CustomCode()) or "unnamed") if kind == "CUSTOM" else ""
+        return kind, custom_name, code.Version()
+
+    def _operator(self, op: Any, index: int) -> Operator:
+        kind, custom_name, version = _pick(self._codes, op.OpcodeIndex(), "operator code")
         custom_options = self._custom_options(op) if custom_name else b""
         spec = OPERATORS.get(custom_name or kind)
         attributes: Mapping[str, AttributeValue] = {}
@@ -257,7 +261,7 @@ class _Reader:
             self._ints(op, "Outputs"),
             attributes,
             source=index,
-            version=code.Version(),
+            version=version,
             intermediates=self._ints(op, "Intermediates"),
             custom_name=custom_name,
             custom_options=custom_options,

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from splice.native._ffi import ffi, lib
-from splice.native.handle import CData, Handle, c_string, call, failure, struct, text
+from splice.native.handle import CData, Handle, c_string, call, failure, interrupted, struct, text
 
 _Shape: TypeAlias = tuple[int, ...]
 
@@ -87,6 +87,8 @@ def _reporting(function: Callable[..., None]) -> Callable[..., int]:
         try:
             function(*arguments[:-1])
         except BaseException as cause:  # Nothing may unwind through C.
+            if not isinstance(cause, Exception):
+                interrupted.cause = cause
             message = f"{type(cause).__name__}: {cause}".encode(errors="replace")
             arguments[-1].message = message[: lib.SPLICE_ERROR_CAPACITY - 1]
             return int(lib.SPLICE_FAILED)

@@ -1,5 +1,6 @@
 """Calling C: errors, sized structs, callbacks, and handles that free themselves."""
 
+import threading
 import weakref
 from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar
@@ -26,7 +27,13 @@ def c_string(value: str) -> bytes:
     return value.encode(errors="surrogateescape")
 
 
+# Where a Python callback leaves a KeyboardInterrupt or SystemExit, which cannot unwind through C.
+interrupted = threading.local()
+
+
 def failure(status: int, error: CData) -> VendorError:
+    if cause := vars(interrupted).pop("cause", None):
+        raise cause
     return VendorError(text(error.message), text(lib.SpliceStatusName(status)))
 
 

@@ -1,5 +1,6 @@
 """Serialises graphs and plans for the C library. `dispatch_core/plan/plan.fbs` is the schema."""
 
+import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -73,6 +74,7 @@ class _Encoder:
         self._graphs: list[Graph] = []  # Of the view that is being written.
         # What has been written, so that equal vectors and shared weights are stored once.
         self._ints: dict[tuple[int, ...], _Written] = {}
+        self._vtables: dict[tuple[bool, ...], int] = {}
         self._data: dict[int, _Written] = {}
         self._attributes: dict[tuple[str, type, AttributeValue], _Written] = {}
 
@@ -81,15 +83,25 @@ class _Encoder:
         return as_aligned(memoryview(self._builder.Bytes)[self._builder.Head() :])
 
     def table(self, *fields: _Written | int | None) -> _Written:
-        """A table with these fields, in the schema's order."""
-        builder = self._builder
-        builder.StartObject(len(fields))
-        for slot, value in enumerate(fields):
-            if isinstance(value, _Written):
-                builder.PrependUOffsetTRelativeSlot(slot, value.offset, 0)
-            elif value:
-                builder.PrependInt32Slot(slot, value, 0)
-        return _Written(builder.EndObject())
+        """A table with these fields, in the schema's order. Each takes four bytes."""
+        builder, present = self._builder, tuple(map(bool, fields))
+        values = [value for value in fields if value]
+        if present not in self._vtables:
+            places = [
+                4 * sum(present[: slot + 1]) if here else 0 for slot, here in enumerate(present)
+            ]
+            vtable = struct.pack(
+                f"<{2 + len(places)}H", 4 + 2 * len(places), 4 + 4 * len(values), *places
+            )
+            self._vtables[present] = flatbuffer.prepend(builder, vtable)
+        # Offsets count from the buffer's end, and all that is written is aligned to four bytes.
+        start = builder.Offset() + 4 + 4 * len(values)
+        words = [
+            start - 4 * i - value.offset if isinstance(value, _Written) else value
+            for i, value in enumerate(values, 1)
+        ]
+        table = struct.pack(f"<{1 + len(words)}i", self._vtables[present] - start, *words)
+        return _Written(flatbuffer.prepend(builder, table))
 
     def tables(self, items: Sequence[_Written]) -> _Written | None:
         return (
@@ -99,7 +111,7 @@ class _Encoder:
         )
 
     def string(self, text: str) -> _Written | None:
-        return _Written(self._builder.CreateString(text)) if text else None
+        return _Written(flatbuffer.string(self._builder, text)) if text else None
 
     def ints(self, values: Sequence[int]) -> _Written | None:
         key = tuple(values)

@@ -65,11 +65,7 @@ class Vendors:
         threads: int | None,
         options: Mapping[str, Mapping[str, object]],
     ) -> None:
-        if threads is not None and not (isinstance(threads, int) and 1 <= threads < 2**31):
-            raise InputError(f"threads must be a positive integer, and not {threads!r}")
-        if not isinstance(options, Mapping) or not all(
-            isinstance(v, Mapping) for v in options.values()
-        ):
+        if not all(isinstance(v, Mapping) for v in options.values()):
             raise InputError(
                 "options must map each vendor to its own, as in {'cpu': {'isa': 'neon'}}"
             )
