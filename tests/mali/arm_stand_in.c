@@ -14,7 +14,8 @@ CL_FUNCTIONS(DECLARE)
 /* For the tests to read. */
 int host_imports;
 
-static const char EXTENSIONS[] = "cl_arm_import_memory_host cl_arm_integer_dot_product_accumulate_int8";
+static const char EXTENSIONS[] =
+    "cl_arm_import_memory_host cl_arm_integer_dot_product_accumulate_int8";
 
 /* The function adds DOT_ERROR, so that a test can tell whether kernels call it. */
 static const char DOT[] = "int arm_dot_acc(char4 a, char4 b, int sum) {\n"
