@@ -16,10 +16,11 @@ def tidy(build: Path, source: Path) -> str:
 
 
 def main() -> int:
-    build = Path(sys.argv[1])
+    build = Path(sys.argv[1]).resolve()
     prefixes = [Path(prefix).resolve() for prefix in sys.argv[2:]] or [Path.cwd()]
     entries = json.loads((build / "compile_commands.json").read_text())
     sources = {(build / entry["file"]).resolve() for entry in entries}
+    sources = {source for source in sources if not source.is_relative_to(build)}  # Generated.
     chosen = sorted(source for source in sources if any(map(source.is_relative_to, prefixes)))
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         findings = [text for text in pool.map(lambda source: tidy(build, source), chosen) if text]
