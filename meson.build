@@ -31,9 +31,11 @@ if get_option('python')
   sdk_dir = python.get_install_dir() / 'splice' / 'sdk'
   header_dir = sdk_dir / 'include'
   vendor_dir = sdk_dir / 'vendors'
+  program_dir = sdk_dir / 'bin'
 else
   header_dir = get_option('includedir')
   vendor_dir = get_option('libdir') / 'splice'
+  program_dir = get_option('bindir')
 endif
 install_subdir('include/splice', install_dir: header_dir)
 

@@ -1,7 +1,6 @@
 core_dependencies = [threads, dependency('dl')]
 
-core_static = static_library(
-  'splice_core',
+core_sources = files(
   'arena_planner.c',
   'buffer.c',
   'chain.c',
@@ -14,23 +13,19 @@ core_static = static_library(
   'instance.c',
   'invocation.c',
   'loader.c',
-  'os/descriptors.c',
-  'os/posix.c',
-  'plan/chains.c',
-  'plan/copy.c',
-  'plan/flatbuffer.c',
-  'plan/graph_reader.c',
-  'plan/layout.c',
-  'plan/order.c',
-  'plan/plan.c',
-  'plan/plan_reader.c',
-  'plan/run.c',
-  'plan/session.c',
-  'plan/slots.c',
   'requirements.c',
   'submission.c',
   'support.c',
   'vendor_tables.c',
+)
+subdir('os')
+subdir('plan')
+subdir('remote')
+subdir('validation')
+
+core_static = static_library(
+  'splice_core',
+  core_sources,
   c_args: strict_args,
   dependencies: core_dependencies,
   gnu_symbol_visibility: 'hidden',
@@ -46,3 +41,7 @@ if not get_option('python')
   )
   splice_dep = declare_dependency(include_directories: public_headers, link_with: core_shared)
 endif
+
+subdir('bridges')
+subdir('host')
+subdir('runner')

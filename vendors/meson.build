@@ -32,3 +32,4 @@ kit = declare_dependency(
 subdir('reference')
 subdir('cpu')
 subdir('mali_opencl')
+subdir('ethos_u_sim')

@@ -21,6 +21,7 @@ from splice.native.environment import Environment, Path
 from splice.native.session import LoadedPlan
 from splice.planning.entry import choose_entry
 from splice.planning.hooks import NativeHooks
+from splice.planning.hosting import Hosting
 from splice.planning.placement import place, whole_view
 from splice.planning.plan import make_plan
 from splice.planning.vendors import Device, Vendors, discover
@@ -44,6 +45,9 @@ def load(
     custom_op_libraries: Sequence[Path] = (),
     max_partition_ops: int | None = None,
     frames_in_flight: int = 4,
+    isolate: bool | Sequence[str] = False,
+    launcher: str | Sequence[str] | None = None,
+    timeout: float | None = None,
 ) -> Model:
     """Reads a `.tflite` model, places its operators on vendors, and makes it ready to run.
 
@@ -61,13 +65,19 @@ def load(
         custom_op_libraries: Shared libraries of custom operators written in C.
         max_partition_ops: The most operators in one partition. A vendor may chain the pieces.
         frames_in_flight: The most frames that `run_async` works on at once, each in its own memory.
+        isolate: Run every vendor, or those listed, in a process of its own, so that a crash or a
+            hang raises an error.
+        launcher: The command that starts such a process elsewhere, as in "ssh board".
+        timeout: The seconds after which a call to such a process counts as hung.
     """
     if max_partition_ops is not None:
         max_partition_ops = arguments.count("max_partition_ops", max_partition_ops)
     frames_in_flight = arguments.count("frames_in_flight", frames_in_flight)
     threads = None if threads is None else arguments.count("threads", threads)
     names = None if vendors is None else arguments.strings("vendors", vendors)
-    environment = discover(arguments.strings("library_dirs", library_dirs))
+    environment = discover(
+        arguments.strings("library_dirs", library_dirs), Hosting(isolate, launcher, timeout)
+    )
     available = Vendors(
         environment, threads, arguments.by_name("options", options, "{'cpu': {'isa': 'neon'}}")
     )

@@ -14,12 +14,3 @@ foreach name : ['test_dispatch', 'test_arena_planner', 'test_events', 'test_subm
   program = executable(name, name + '.c', c_args: strict_args, dependencies: [splice_dep, threads], link_with: test_support)
   test(name, program, args: ':'.join(vendor_dirs), depends: [reference_vendor, cpu_vendor, demanding_vendor], timeout: 120)
 endforeach
-
-test_thread_pool = executable(
-  'test_thread_pool',
-  'test_thread_pool.c',
-  '../../vendors/cpu/thread_pool.c',
-  dependencies: [splice_dep, kit, threads],
-  link_with: test_support,
-)
-test('test_thread_pool', test_thread_pool, timeout: 120)

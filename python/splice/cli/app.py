@@ -1,5 +1,7 @@
 """The entry point. Exit status: 0 for success, 1 for a failed check, 2 for bad usage or input."""
 
+import importlib
+import importlib.util
 import sys
 import warnings
 from typing import Annotated
@@ -7,12 +9,13 @@ from typing import Annotated
 import typer
 
 import splice
-from splice.cli import bench, demo, inspect, run
 from splice.cli.report import complain
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (demo.demo, run.run, inspect.inspect, bench.bench):
-    app.command()(command)
+_COMMANDS = "demo run inspect bench compile conformance new_vendor config disassemble"
+for name in _COMMANDS.split():
+    if importlib.util.find_spec(f"splice.cli.{name}"):
+        app.command()(getattr(importlib.import_module(f"splice.cli.{name}"), name))
 
 
 def _print_version(wanted: bool) -> None:

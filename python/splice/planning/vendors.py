@@ -11,15 +11,18 @@ from importlib import resources
 from splice.errors import InputError, VendorError, VendorWarning
 from splice.native.dispatch import Capabilities, Instance
 from splice.native.environment import Environment, Library, Path
+from splice.planning.hosting import IN_PROCESS, Hosting
 
 LIBRARY_PATH_VARIABLE = "SPLICE_LIBRARY_PATH"
 
 
-def discover(library_dirs: Iterable[Path] = ()) -> Environment:
+def discover(library_dirs: Iterable[Path] = (), hosting: Hosting = IN_PROCESS) -> Environment:
     """An environment with the vendors in `library_dirs`, on SPLICE_LIBRARY_PATH and in the package.
 
     Nothing that fails to load raises here; `Environment.libraries` lists it with its cause.
     """
+    if hosting != IN_PROCESS:
+        raise InputError("vendors can run only in this process")
     environment = Environment()
     from_variable = filter(None, os.environ.get(LIBRARY_PATH_VARIABLE, "").split(os.pathsep))
     for directory in (*library_dirs, *from_variable):

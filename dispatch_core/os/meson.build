@@ -1,0 +1,4 @@
+core_sources += files(
+  'descriptors.c',
+  'posix.c',
+)
