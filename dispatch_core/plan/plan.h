@@ -33,6 +33,7 @@ struct SplicePlan {
     uint32_t tensor_count;
     PlanStep *steps;
     uint32_t step_count;
+    uint32_t partition_count; /* Of steps, before any were chained. */
     TensorList inputs;
     TensorList outputs;
     bool overlaps; /* Some step can run aside, and at the same time as another. */

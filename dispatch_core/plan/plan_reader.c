@@ -108,7 +108,7 @@ SpliceStatus plan_read(SplicePlan *plan, const void *data, uint64_t size, Splice
         return SPLICE_NO_MEMORY(error);
     }
     plan->tensor_count = tensors.count;
-    plan->step_count = steps.count;
+    plan->step_count = plan->partition_count = steps.count;
     for (uint32_t i = 0; i < steps.count; i++) {
         if (!read_step(&plan->pool, flat_item(&reader, steps, i), &plan->steps[i])) {
             return SPLICE_NO_MEMORY(error);

@@ -102,6 +102,20 @@ SpliceStatus SpliceSessionGetCopy(const SpliceSession *session, uint32_t index,
     return SPLICE_OK;
 }
 
+SpliceStatus SpliceSessionGetMetrics(SpliceSession *session, uint32_t step,
+                                     SpliceMetricFunction receive, void *context,
+                                     SpliceError *error) {
+    REQUIRE(session && receive && step < session->plan->partition_count, error);
+    for (uint32_t i = 0; i < session->plan->step_count; i++) {
+        if (session->plan->steps[i].number == step) {
+            const SpliceStatus status =
+                SpliceDispatchGetMetrics(session->steps[i].invocation, receive, context, error);
+            return status == SPLICE_UNSUPPORTED ? SPLICE_OK : status;
+        }
+    }
+    return SPLICE_OK;
+}
+
 static void forward_span(void *context, const SpliceSpan *span) {
     const SessionStep *step = context;
     const SpliceSession *session = step->session;

@@ -106,6 +106,12 @@ SPLICE_API SpliceStatus SpliceSessionGetCopy(const SpliceSession *session, uint3
 SPLICE_API void SpliceSessionSetProfiler(SpliceSession *session, SpliceStepSpanFunction receive,
                                          void *context);
 
+/* Calls `receive` for each metric that the vendor reports of a step's last run. A vendor with no
+ * metrics extension reports none, and a chain's are under its first step. */
+SPLICE_API SpliceStatus SpliceSessionGetMetrics(SpliceSession *session, uint32_t step,
+                                                SpliceMetricFunction receive, void *context,
+                                                SpliceError *error);
+
 /* ---- Graphs in their serialised form, as plans carry them ---- */
 
 /* Checks untrusted bytes, aligned to 16, and makes a view that points into them. */

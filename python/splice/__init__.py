@@ -15,6 +15,7 @@ from splice.errors import (
 from splice.frames import Future
 from splice.loading import load
 from splice.model import BoundModel, KernelTime, Model
+from splice.native.callbacks import Metric
 from splice.native.custom import CustomOperator, Operand
 from splice.native.event import Event
 from splice.native.session import Copy, Memory
@@ -33,6 +34,7 @@ __all__ = [
     "InputError",
     "KernelTime",
     "Memory",
+    "Metric",
     "Model",
     "ModelError",
     "Operand",

@@ -13,6 +13,7 @@ from splice.frames import CLOSED, Events, FrameQueue, Future
 from splice.graph.ir import Array
 from splice.native._arrays import copy_in, copy_out
 from splice.native._ffi import ffi, lib
+from splice.native.callbacks import Metric
 from splice.native.environment import Environment
 from splice.native.handle import CData, failure
 from splice.native.session import LoadedPlan, Memory, Session
@@ -115,6 +116,13 @@ class BoundModel:
                 )
             )
         return times
+
+    def metrics(self) -> list[list[Metric]]:
+        """What the vendors report of the last run: a list for each of the plan's partitions."""
+        self._frames.drain()
+        with self._lock:
+            session = self._open_session()
+            return [session.metrics(step) for step in range(len(self._plan.partitions))]
 
     def _chain_from(self, step: int) -> list[int]:
         partitions = self._plan.partitions[step:]
@@ -243,6 +251,10 @@ class Model:
     def reset(self) -> None:
         """Returns any state that lasts between runs to its initial value."""
         self._bound.reset()
+
+    def metrics(self) -> list[list[Metric]]:
+        """What the vendors report of the last `run`: a list for each of the plan's partitions."""
+        return self._bound.metrics()
 
     @property
     def memory(self) -> Memory:

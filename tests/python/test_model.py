@@ -254,3 +254,14 @@ def test_profile(test_vendors):
         (1, (1,), "f32_softmax_scalar"),
         (2, (2, 3), "partition"),
     ]
+
+
+def test_metrics_are_by_partition(load_demanding):
+    model = load_demanding(add_softmax_add())
+    model.run(A, B)
+    assert [partition.vendor for partition in model.plan.partitions][1] == "cpu"
+    assert model.metrics() == [
+        [splice.Metric("additions", "count", 1, is_estimate=False)],
+        [],
+        [splice.Metric("additions", "count", 2, is_estimate=False)],
+    ]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from splice.native import callbacks
 from splice.native._ffi import ffi, lib
 from splice.native.buffer import Buffer
-from splice.native.callbacks import Span
+from splice.native.callbacks import Metric, Span
 from splice.native.dispatch import Instance
 from splice.native.environment import Environment
 from splice.native.handle import Bytes, CData, Handle, as_aligned, call, create, struct, text
@@ -85,6 +85,12 @@ class Session(Handle):
         finally:
             lib.SpliceSessionSetProfiler(pointer, ffi.NULL, ffi.NULL)
         return spans
+
+    def metrics(self, step: int) -> list[Metric]:
+        found: list[Metric] = []
+        context = ffi.new_handle(found)
+        call(lib.SpliceSessionGetMetrics, self.pointer, step, callbacks.metric, context)
+        return found
 
     def copied_bytes(self) -> int:
         info = struct("SpliceSessionInfo")
