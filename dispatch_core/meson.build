@@ -32,15 +32,16 @@ core_static = static_library(
   include_directories: public_headers,
 )
 
-if not get_option('python')
-  core_shared = shared_library(
-    'splice',
-    link_whole: core_static,
-    dependencies: core_dependencies,
-    install: true,
-  )
-  splice_dep = declare_dependency(include_directories: public_headers, link_with: core_shared)
-endif
+core_shared = shared_library(
+  'splice',
+  link_whole: core_static,
+  dependencies: core_dependencies,
+  install: true,
+  install_dir: library_dir,
+  # A versioned name needs a symbolic link, which a wheel cannot hold.
+  kwargs: get_option('python') ? {} : {'soversion': 0},
+)
+splice_dep = declare_dependency(include_directories: public_headers, link_with: core_shared)
 
 subdir('bridges')
 subdir('host')

@@ -21,7 +21,10 @@ kit_static = static_library(
   c_args: vendor_args,
   gnu_symbol_visibility: 'hidden',
   include_directories: vendor_includes,
+  install: true,
+  install_dir: library_dir,
 )
+install_subdir('kit', install_dir: source_dir)
 kit = declare_dependency(
   compile_args: vendor_args,
   dependencies: libm,

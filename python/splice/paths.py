@@ -1,0 +1,94 @@
+"""Where the SDK that comes with the package is: headers, sources, libraries and programs."""
+
+import functools
+import os
+import shutil
+from collections.abc import Iterator
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+from splice.native import _ffi
+
+
+@functools.cache
+def sdk_dir() -> Path:
+    """A real directory that holds the whole SDK, in an editable install too."""
+    bundled = resources.files("splice") / "sdk"
+    if isinstance(bundled, Path):
+        return bundled
+    # An editable install leaves each file in the source or build tree. Compilers, pkg-config and
+    # the bridges need the installed layout, so it is mirrored beside the extension module.
+    mirror = Path(_ffi.__file__).parent / "sdk"
+    _mirror(dict(_files(bundled, mirror)), mirror)
+    return mirror
+
+
+def include_dir() -> Path:
+    return sdk_dir() / "include"
+
+
+def source_dir() -> Path:
+    """Holds `kit`, which vendors compile in, and `template`, which `splice new-vendor` copies."""
+    return sdk_dir() / "src"
+
+
+def kit_sources() -> list[Path]:
+    return sorted((source_dir() / "kit").glob("*.c"))
+
+
+def library_dir() -> Path:
+    return sdk_dir() / "lib"
+
+
+def pkgconfig_dir() -> Path:
+    return library_dir() / "pkgconfig"
+
+
+def vendor_dir() -> Path:
+    return sdk_dir() / "vendors"
+
+
+def program_dir() -> Path:
+    return sdk_dir() / "bin"
+
+
+def program(name: str) -> Path:
+    """A bundled C program, such as "splice-host"."""
+    return program_dir() / name
+
+
+def litert_dir() -> Path:
+    """What LiteRT takes as its `dispatch_library_path`."""
+    return sdk_dir() / "bridges"
+
+
+def tflite_delegate() -> Path:
+    """What TFLite's `load_delegate` takes."""
+    return litert_dir() / "libsplice_tflite_delegate.so"
+
+
+def _files(folder: Any, place: Path) -> Iterator[tuple[Path, Path]]:
+    """For each file in a folder of resources: its path under `place`, and its real one."""
+    for entry in folder.iterdir():
+        if entry.is_dir():
+            yield from _files(entry, place / entry.name)
+        else:
+            yield place / entry.name, Path(str(entry))
+
+
+def _mirror(files: dict[Path, Path], root: Path) -> None:
+    """Makes `root` hold just these files. Other processes may be doing the same."""
+    for path in root.rglob("*"):
+        if path.is_symlink() and path not in files:
+            path.unlink(missing_ok=True)
+    for path, real in files.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.resolve() == real.resolve():
+            continue
+        draft = root.with_name(f"{root.name}.{os.getpid()}.{path.name}")
+        if path.suffix == ".pc":  # pkg-config may follow a link before it resolves ${pcfiledir}.
+            shutil.copyfile(real, draft)
+        else:
+            draft.symlink_to(real)
+        draft.replace(path)
