@@ -1,0 +1,6 @@
+"""Checks a vendor's numbers against `reference`, by section 9 of the specification."""
+
+from splice.conformance.numbers.outcome import Cell, Failure, Outcome, support_matrix
+from splice.conformance.numbers.settings import Settings, Subject
+
+__all__ = ["Cell", "Failure", "Outcome", "Settings", "Subject", "support_matrix"]

@@ -1,0 +1,25 @@
+"""What to check, and how hard. Both are plain data, and can be sent to another process."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from splice.planning.hosting import IN_PROCESS, Hosting
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The device under test. `reference` always runs in this process, whatever `hosting` says."""
+
+    vendor: str  # An id, or an id and a device as in "acme:1".
+    library_dirs: tuple[str, ...] = ()
+    options: Mapping[str, str] = field(default_factory=dict)
+    threads: int | None = None
+    hosting: Hosting = IN_PROCESS
+
+
+@dataclass(frozen=True)
+class Settings:
+    seed: int = 0
+    thorough: bool = False
+    folder: Path = Path("conformance-failures")  # Made when there is a failure to save.
