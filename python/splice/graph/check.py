@@ -17,7 +17,6 @@ _SUBGRAPH_SUFFIX = "_subgraph_index"
 # Custom operators that stand for a whole model, compiled for something else.
 _COMPILED_FOR = {
     "edgetpu-custom-op": "for the Edge TPU",
-    "ethos-u": "by Vela for an Ethos-U",
     "DISPATCH_OP": "for a LiteRT dispatch library",
 }
 

@@ -8,12 +8,14 @@ from functools import cached_property
 
 from splice.errors import ModelError, VendorError
 from splice.graph.builder import GraphBuilder
-from splice.graph.ir import NO_TENSOR, Array, Graph, Operator, Shape
+from splice.graph.ir import NO_TENSOR, Array, Graph, ModelFile, Operator, Shape
+from splice.graph.operators import OPERATORS
 from splice.graph.operators.spec import Node
 from splice.native import custom
 from splice.native.buffer import Buffer, Requirements
 from splice.native.dispatch import DeviceContext
 from splice.native.invocation import Registration
+from splice.planning.compilers import adopters
 from splice.planning.encoding import encode_graph
 from splice.planning.vendors import Vendors
 
@@ -21,6 +23,16 @@ from splice.planning.vendors import Vendors
 class NativeHooks:
     def __init__(self, vendors: Vendors) -> None:
         self._vendors = vendors
+        self._adopted: set[str] = set()
+
+    def adopt(self, model: ModelFile) -> ModelFile:
+        names = {op.custom_name for graph in model.graphs for op in graph.operators}
+        unknown = {name for name in names if name and name not in OPERATORS and name not in self}
+        for _, adopter in adopters() if unknown else ():
+            if adopter.custom_name in unknown - self._adopted:
+                self._adopted.add(adopter.custom_name)
+                model = adopter.adopt(model)
+        return model
 
     @cached_property
     def _device(self) -> DeviceContext | None:
@@ -41,10 +53,12 @@ class NativeHooks:
 
     def __contains__(self, custom_name: object, /) -> bool:
         return isinstance(custom_name, str) and bool(
-            custom.find(self._vendors.environment, custom_name)
+            custom_name in self._adopted or custom.find(self._vendors.environment, custom_name)
         )
 
     def custom_shapes(self, op: Operator, node: Node) -> list[Shape]:
+        if op.custom_name in self._adopted:
+            return [tensor.shape for tensor in node.outputs]
         builder = GraphBuilder()
         inputs = [
             NO_TENSOR

@@ -1,15 +1,17 @@
 """Gives each operator to the first device, in order of preference, that supports it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 from splice.errors import UnsupportedError
 from splice.graph.ir import Graph
-from splice.native.dispatch import GraphView
-from splice.native.environment import Environment, Verdict
-from splice.planning.encoding import encode_graph
+from splice.native.environment import Environment
+from splice.planning import compilers
+from splice.planning.compilers import whole_view
 from splice.planning.vendors import Device
+
+__all__ = ["Choice", "place", "whole_view"]
 
 _MOST_INDICES_LISTED = 8
 
@@ -19,15 +21,6 @@ class Choice:
     device: Device
     exact: bool
     declined: tuple[tuple[str, str], ...]  # Each preferred device's label, and its reason.
-
-
-def whole_view(environment: Environment, graph: Graph) -> GraphView:
-    """A view of the whole graph, less any output that no operator writes or that is listed
-    twice.
-    """
-    written = {index for op in graph.operators for index in op.outputs}
-    outputs = tuple(index for index in dict.fromkeys(graph.outputs) if index in written)
-    return environment.decode_graph_view(encode_graph(replace(graph, outputs=outputs)))
 
 
 def place(
@@ -46,7 +39,7 @@ def place(
         if device in asked:
             continue
         asked.add(device)
-        verdicts = _ask(device, view, len(graph.operators))
+        verdicts = compilers.verdicts(environment, device, graph, view)
         for index in list(declined):
             if verdicts[index].supported:
                 choices[index] = Choice(device, verdicts[index].exact, tuple(declined.pop(index)))
@@ -57,14 +50,16 @@ def place(
         if not declined:
             break
     if declined:
-        raise UnsupportedError(_explain(graph, declined) + remedy)
+        hint = _name_adopter({graph.operators[index].custom_name for index in declined}, asked)
+        raise UnsupportedError(_explain(graph, declined) + (hint or remedy))
     return [choices[index] for index in range(len(graph.operators))]
 
 
-def _ask(device: Device, view: GraphView, count: int) -> Sequence[Verdict]:
-    if not device.library.info.has_compiler:
-        return [Verdict(False, False, 0, "it runs only precompiled models")] * count
-    return device.library.support(view, device.capabilities.target, device.options)
+def _name_adopter(custom_names: set[str], asked: set[Device]) -> str:
+    for vendor, adopter in compilers.adopters() if any(custom_names) else ():
+        if adopter.custom_name in custom_names and all(d.vendor != vendor for d in asked):
+            return f"\nThis model was compiled for {vendor}: list that among the vendors."
+    return ""
 
 
 def _explain(graph: Graph, declined: dict[int, list[tuple[str, str]]]) -> str:

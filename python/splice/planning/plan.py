@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from splice.graph.extract import extract
 from splice.graph.ir import NO_TENSOR, Graph, Operator, Shape, Tensor
 from splice.native.environment import Environment
-from splice.planning.encoding import Step, encode_graph, encode_plan
+from splice.planning import compilers
+from splice.planning.encoding import Step, encode_plan
 from splice.planning.entry import Entry
 from splice.planning.partition import dependencies, limit, partition
 from splice.planning.placement import Choice
@@ -94,7 +95,7 @@ def make_plan(
         states = dict.fromkeys(
             t for op in operators for t in op.inputs if t != NO_TENSOR and graph.tensors[t].is_state
         )
-        executable = _executable(environment, device, part)
+        executable = compilers.executable(environment, device, part)
         steps.append(
             Step(
                 device.vendor,
@@ -144,13 +145,6 @@ def _ports(graph: Graph, regions: Sequence[Sequence[int]]) -> list[tuple[list[in
     return [
         (given, [t for t in own if t in wanted]) for given, own in zip(inputs, written, strict=True)
     ]
-
-
-def _executable(environment: Environment, device: Device, part: Graph) -> Graph | bytes:
-    if device.capabilities.loads_graph_views:
-        return part
-    view = environment.decode_graph_view(encode_graph(part))
-    return device.library.compile(view, device.capabilities.target, device.options)
 
 
 def _describe(device: Device, operators: Sequence[Operator], is_bytecode: bool) -> Partition:

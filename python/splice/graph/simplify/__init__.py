@@ -22,6 +22,7 @@ def simplify(
     model: ModelFile, entry: int, input_shapes: Mapping[int, Shape], hooks: Hooks
 ) -> Graph:
     """`input_shapes` replaces the stored shapes of some inputs, by their tensor index."""
+    model = hooks.adopt(model)
     check_model(model, entry, hooks)
     trace = Trace(model, hooks)
     try:

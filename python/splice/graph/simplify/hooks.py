@@ -3,11 +3,16 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from splice.graph.ir import Array, Graph, Operator, Shape
+from splice.graph.ir import Array, Graph, ModelFile, Operator, Shape
 from splice.graph.operators.spec import Node
 
 
 class Hooks(Protocol):
+    def adopt(self, model: ModelFile) -> ModelFile:
+        """The model, with any code that a vendor's tool has compiled made into custom operators
+        that count as registered.
+        """
+
     def evaluate(self, graph: Graph) -> Sequence[Array] | None:
         """The outputs of a graph whose inputs' values do not matter, or None if nothing runs it."""
 

@@ -1,0 +1,133 @@
+"""A vendor's compiler: the one in its library, or else a Python class that it names.
+
+A compiler that cannot live in a C library is an entry point in the group `splice.compilers`, named
+after the vendor's id. It is a class that takes no arguments and follows `Compiler`.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
+
+from splice.errors import VendorError
+from splice.graph.ir import Graph, ModelFile
+from splice.native.dispatch import GraphView
+from splice.native.environment import Environment, Library, Verdict
+from splice.planning.encoding import encode_graph
+from splice.planning.vendors import Device
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
+
+GROUP = "splice.compilers"
+
+
+class Compiler(Protocol):
+    """The two questions of splice/vendor_compiler.h. Neither needs a device.
+
+    `target` is as in the device's capabilities, or empty for the vendor's default. `options` are
+    the vendor's own. Failures are raised as `splice.Error`.
+    """
+
+    def support(self, graph: Graph, target: str, options: Mapping[str, str]) -> Sequence[Verdict]:
+        """A verdict for each operator. Any set of supported ones may become a partition."""
+
+    def compile(self, graph: Graph, target: str, options: Mapping[str, str]) -> bytes:
+        """Bytecode with one entry point, which has the graph's name and its ports in order."""
+
+
+@runtime_checkable
+class Adopter(Protocol):
+    """A compiler that also takes the models which its tool has already compiled."""
+
+    custom_name: str  # Of the operator that stands for compiled code in such a model.
+
+    def adopt(self, model: ModelFile) -> ModelFile:
+        """The same model, in which each such operator depends only on its operands and options,
+        and its outputs have their true shapes.
+        """
+
+
+@dataclass(frozen=True)
+class _InLibrary:
+    environment: Environment
+    library: Library
+
+    def support(self, graph: Graph, target: str, options: Mapping[str, str]) -> Sequence[Verdict]:
+        return self.library.support(whole_view(self.environment, graph), target, options)
+
+    def compile(self, graph: Graph, target: str, options: Mapping[str, str]) -> bytes:
+        view = self.environment.decode_graph_view(encode_graph(graph))
+        return self.library.compile(view, target, options)
+
+
+def whole_view(environment: Environment, graph: Graph) -> GraphView:
+    """A view of the whole graph, less any output that no operator writes or that is listed
+    twice.
+    """
+    written = {index for op in graph.operators for index in op.outputs}
+    outputs = tuple(index for index in dict.fromkeys(graph.outputs) if index in written)
+    return environment.decode_graph_view(encode_graph(replace(graph, outputs=outputs)))
+
+
+def find_compiler(environment: Environment, library: Library) -> Compiler | None:
+    """None for a vendor that runs only bytecode made elsewhere."""
+    if library.info.has_compiler:
+        return _InLibrary(environment, library)
+    entry = _entry_points().get(library.info.id)
+    return None if entry is None else _instantiate(entry)
+
+
+def verdicts(
+    environment: Environment, device: Device, graph: Graph, view: GraphView | None = None
+) -> Sequence[Verdict]:
+    """What a device says about each operator of a simplified graph. Passing the graph's
+    `whole_view` saves making it again.
+    """
+    if view is not None and device.library.info.has_compiler:
+        return device.library.support(view, device.capabilities.target, device.options)
+    compiler, count = find_compiler(environment, device.library), len(graph.operators)
+    if compiler is None:
+        return [Verdict(False, False, 0, "it runs only precompiled models")] * count
+    found = compiler.support(graph, device.capabilities.target, device.options)
+    if len(found) != count:
+        raise VendorError(f"{device.label} gave {len(found)} verdicts on {count} operators")
+    return found
+
+
+def executable(environment: Environment, device: Device, graph: Graph) -> Graph | bytes:
+    """What a device loads in order to run a graph that it supports: the graph, or bytecode."""
+    if device.capabilities.loads_graph_views:
+        return graph
+    compiler = find_compiler(environment, device.library)
+    if compiler is None:
+        raise VendorError(f"{device.label} has no compiler", "unsupported")
+    return compiler.compile(graph, device.capabilities.target, device.options)
+
+
+def adopters() -> Iterator[tuple[str, Adopter]]:
+    """Each installed one, with its vendor's id."""
+    for vendor, entry in _entry_points().items():
+        try:
+            compiler = _instantiate(entry)
+        except VendorError:
+            continue  # It is reported to whoever names that vendor.
+        if isinstance(compiler, Adopter):
+            yield vendor, compiler
+
+
+@cache
+def _entry_points() -> Mapping[str, "EntryPoint"]:
+    from importlib.metadata import entry_points  # It is slow, and most loads never need it.
+
+    return {entry.name: entry for entry in entry_points(group=GROUP)}
+
+
+def _instantiate(entry: "EntryPoint") -> Compiler:
+    try:
+        compiler: Compiler = entry.load()()
+    except Exception as cause:  # It is somebody else's code, and may raise anything.
+        raise VendorError(
+            f"the compiler of {entry.name}, {entry.value}, failed to load: {cause}", "unavailable"
+        ) from cause
+    return compiler
