@@ -50,6 +50,7 @@ install_subdir('include/splice', install_dir: header_dir)
 
 subdir('dispatch_core')
 subdir('vendors')
+install_subdir('vendors/template', install_dir: source_dir)
 
 # Paths are relative to the .pc file, so that an installed tree can be moved.
 pkgconfig_dir = library_dir / 'pkgconfig'
