@@ -1,0 +1,61 @@
+"""Wraps a plan as a `.tflite` model that LiteRT's `CompiledModel` runs through Splice.
+
+The model is one custom operator, DISPATCH_OP, whose options say where in the file its bytecode is.
+LiteRT hands those bytes to the dispatch library in `splice config --litert-dir`.
+"""
+
+from collections.abc import Sequence
+
+import tflite
+from flatbuffers import flexbuffers
+
+from splice.graph.ir import ElementType, Graph, ModelFile, Operator, Quantization, Signature, Tensor
+from splice.graph.tflite_writer import write_tflite
+from splice.planning.plan import TensorInfo
+
+OPERATOR = "DISPATCH_OP"
+_ENTRY = "splice"  # The bytecode's function name, and the metadata entry that holds it.
+
+
+def wrap_plan(
+    file: bytes,
+    inputs: Sequence[TensorInfo],
+    outputs: Sequence[TensorInfo],
+    signature: str | None = None,
+) -> bytes:
+    """A model with these ports and one signature. `file` is the content of a `.splice` file."""
+    ports = [*inputs, *outputs]
+    numbers = tuple(range(len(ports)))
+    given, made = numbers[: len(inputs)], numbers[len(inputs) :]
+    names = ({ports[i].name: i for i in side} for side in (given, made))
+    signatures = (Signature(signature or "serving_default", 0, *names),)
+
+    def write(offset: int) -> bytes:
+        options = _options(offset, len(file))
+        op = Operator("CUSTOM", given, made, custom_name=OPERATOR, custom_options=options)
+        graph = Graph(tuple(map(_tensor, ports)), (op,), given, made)
+        # Inside the FlatBuffer, a truncated plan is a truncated model, which LiteRT can notice.
+        return write_tflite(ModelFile((graph,), signatures, {_ENTRY: file}, "A Splice plan"))
+
+    # The options have one size whatever the offset, so a draft shows where the plan will be.
+    return write(_plan_offset(write(0)))
+
+
+def _tensor(port: TensorInfo) -> Tensor:
+    quantization = None if port.scale is None else Quantization.of(port.scale, port.zero_point)
+    return Tensor(port.name, ElementType.of(port.dtype), port.shape, quantization)
+
+
+def _options(offset: int, size: int) -> bytes:
+    builder = flexbuffers.Builder(force_min_bit_width=flexbuffers.BitWidth.W64)
+    with builder.Map():
+        builder.UInt("bytecode_offset", offset)
+        builder.UInt("bytecode_size", size)
+        builder.String("name", _ENTRY)
+    return bytes(builder.Finish())
+
+
+def _plan_offset(model: bytes) -> int:
+    root = tflite.Model.GetRootAs(model, 0)
+    table = root.Buffers(root.Metadata(0).Buffer())._tab
+    return int(table.Vector(table.Offset(4)))  # Field 0, `data`.
