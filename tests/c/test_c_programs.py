@@ -3,7 +3,8 @@
 import pytest
 
 import splice
-from tests.support import cpu_cases, flow_models, native, oracles
+from splice.conformance.numbers.cases import kernels
+from tests.support import flow_models, native, oracles
 from tests.support.all_cases import one_of_each
 from tests.support.cases import Case
 from tests.support.models import add_softmax_add, demo_model, random_inputs, with_logits
@@ -71,7 +72,7 @@ def test_neon_runs_public_models(build, cpu, isa, tmp_path):
 def test_cpu_kernels_on_odd_sizes(build, cpu, tmp_path):
     jobs, checks = [], []
     for seed in range(8):
-        for make, dtype in cpu_cases.TYPED_CASES:
+        for make, dtype, _ in kernels.FORMS:
             case = Case(f"{seed} {make.__name__} {dtype}")
             data = case.model(make(case, dtype))
             jobs.append((splice.load(data, ["cpu"], strict=True, threads=1).plan, case.values))
@@ -98,7 +99,6 @@ def test_every_reference_operator_gives_the_same_results(build, cpu, tmp_path):
         checks.append((case, model.run(*case.values), name))
     results, _ = native.build(build).run_plans(jobs, tmp_path, cpu)
     for outputs, (case, expected, name) in zip(results, checks, strict=True):
-        case.steps = 0
         case.assert_matches(outputs, expected, name)
 
 
@@ -125,13 +125,13 @@ def test_damaged_plans_fail_or_run_safely(test_vendors, tmp_path):
         splice.load(add_softmax_add(), [device], library_dirs=[test_vendors]).plan
         for device in ("demanding", "demanding:1")
     ]
-    for make, dtype in cpu_cases.TYPED_CASES:
+    for make, dtype, _ in kernels.FORMS:
         case = Case(1)
         data = case.model(make(case, dtype))
         plans += [
             splice.load(data, [vendor]).plan
             for vendor in ("cpu", "reference")
-            if make is not cpu_cases.large
+            if make is not kernels.large
         ]
     failed, ran = abuse(400, plans, tmp_path)
     assert min(failed, ran) > 1000

@@ -5,13 +5,18 @@ As a program, it runs a few of each: test_oclgrind.py gives it to the simulator.
 
 import numpy as np
 
+from splice.conformance.numbers.cases import (
+    binary,
+    images,
+    kernels,
+    layers,
+    moving,
+    reducing,
+    unary,
+)
+from splice.conformance.numbers.cases.forms import of
 from splice.graph.ir import Quantization
 from tests.mali.opencl import Device
-from tests.operators.layout import image_cases, moving_cases, reducing_cases
-from tests.operators.math import binary_cases, unary_cases
-from tests.operators.math.forms import of
-from tests.operators.neural import layer_cases
-from tests.support import cpu_cases
 from tests.support.cases import FLOAT_AND_8_BIT, Case, run_on
 
 # Forms that the cases draw and that the vendor declines. Any other refusal fails a test.
@@ -20,16 +25,15 @@ DECLINED = ("empty", "must be constant", "an ellipsis", "for groups")
 
 def long_rows(case, dtype):
     """Broadcasts, slices and joins along rows that hold whole vectors and a remainder."""
-    rows, length = case.integer(2, 3), case.integer(17, 40)
-    a, column = case.operand((rows, length), dtype), case.operand((rows, 1), dtype)
+    count, length = case.integer(2, 3), case.integer(17, 40)
+    a, column = case.operand((count, length), dtype), case.operand((count, 1), dtype)
     total = case.operator("SUB", [a, column], dtype, case.quantization(dtype, 0.05, 0.4))
-    part = case.operator("SLICE", [total, case.ints([0, 1]), case.ints([rows, length - 1])])
+    part = case.operator("SLICE", [total, case.ints([0, 1]), case.ints([count, length - 1])])
     return [case.operator("CONCATENATION", [part, total], axis=1), total]
 
 
 def wide_resize(case, dtype):
     source = case.operand((1, 2, 3, case.integer(17, 21)), dtype)
-    case.depth, case.magnitude = 4, 4
     return case.operator("RESIZE_BILINEAR", [source, case.ints([3, 5])], half_pixel_centers=1)
 
 
@@ -49,42 +53,44 @@ def flat_softmax(case, dtype):
 
 
 _IN_EVERY_TYPE = [
-    *cpu_cases.CASES,
+    *(kernels.conv, kernels.depthwise, kernels.fully_connected, kernels.add),
+    *(kernels.average_pool, kernels.max_pool, kernels.mean, kernels.softmax),
+    *(kernels.quantize, kernels.dequantize, kernels.reshape),
     long_rows,
     wide_resize,
-    layer_cases.transpose_conv,
-    layer_cases.logistic,
-    layer_cases.tanh,
-    image_cases.pad,
-    image_cases.pad_with_value,
-    image_cases.resize_bilinear,
-    image_cases.resize_nearest_neighbor,
-    moving_cases.concatenation,
-    moving_cases.slice_,
-    moving_cases.strided_slice,
-    moving_cases.transpose,
-    reducing_cases.mean,
-    *(of(kind, binary_cases.sum_like) for kind in ("ADD", "SUB")),
-    *(of(kind, binary_cases.one_scale) for kind in ("MAXIMUM", "MINIMUM")),
-    binary_cases.mul,
-    binary_cases.prelu,
-    *(of(kind, unary_cases.rescaled) for kind in ("RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1")),
-    unary_cases.leaky_relu,
-    unary_cases.hard_swish,
+    layers.transpose_conv,
+    layers.logistic,
+    layers.tanh,
+    images.pad,
+    images.pad_with_value,
+    images.resize_bilinear,
+    images.resize_nearest_neighbor,
+    moving.concatenation,
+    moving.slice_,
+    moving.strided_slice,
+    moving.transpose,
+    reducing.mean,
+    *(of(kind, binary.sum_like) for kind in ("ADD", "SUB")),
+    *(of(kind, binary.one_scale) for kind in ("MAXIMUM", "MINIMUM")),
+    binary.mul,
+    binary.prelu,
+    *(of(kind, unary.rescaled) for kind in ("RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1")),
+    unary.leaky_relu,
+    unary.hard_swish,
 ]
 _IN_BYTES = [
-    cpu_cases.extreme_scales,
-    moving_cases.concatenation_rescaled,
-    layer_cases.tanh_to_any_scale,
+    kernels.extreme_scales,
+    moving.concatenation_rescaled,
+    layers.tanh_to_any_scale,
     quantize_at_ties,
     flat_softmax,
 ]
 SMALL_CASES = [
     *((make, dtype) for make in _IN_EVERY_TYPE for dtype in FLOAT_AND_8_BIT),
     *((make, dtype) for make in _IN_BYTES for dtype in ("int8", "uint8")),
-    (layer_cases.fully_connected_with_zero_point, "int8"),
-    (binary_cases.div, "float32"),
-    (binary_cases.squared_difference, "float32"),
+    (layers.fully_connected_with_zero_point, "int8"),
+    (binary.div, "float32"),
+    (binary.squared_difference, "float32"),
 ]
 
 
@@ -97,7 +103,6 @@ def check(device, make, dtype, count):
             assert all(any(form in reason for form in DECLINED) for reason in refusals), refusals
             continue
         expected = run_on("reference", data, case.values)
-        case.steps = 0  # Some cases allow for an oracle's own rounding.
         what = f"{make.__name__} in {dtype}, seed {seed}"
         case.assert_matches(device.run(data, case.values, expected), expected, what)
         count -= 1
@@ -110,7 +115,7 @@ if __name__ == "__main__":
     simulated, halved = Device(cache=""), Device(cache="", fp16="true")
     for each in SMALL_CASES:
         check(simulated, *each, count=2)
-    for layer in (cpu_cases.conv, cpu_cases.depthwise, cpu_cases.fully_connected):
+    for layer in (kernels.conv, kernels.depthwise, kernels.fully_connected):
         sample = Case(0)
         halved.run(
             model := sample.model(layer(sample, "float32")),

@@ -7,10 +7,10 @@ import subprocess
 import numpy as np
 import pytest
 
+from splice.conformance.numbers.cases import kernels
 from splice.dispatch import Requirements
 from tests.mali.cases import check
 from tests.mali.opencl import Device
-from tests.support import cpu_cases
 from tests.support.models import adder
 from tests.support.needs import ROOT, missing
 
@@ -33,14 +33,14 @@ def arm(device, tmp_path_factory):
 @pytest.mark.parametrize("dtype", ["float32", "int8", "uint8"])
 def test_convolutions_as_a_gpu_runs_them(arm, dtype):
     assert not arm[0].capabilities.is_virtual
-    for make in (cpu_cases.conv, cpu_cases.fully_connected, cpu_cases.large):
+    for make in (kernels.conv, kernels.fully_connected, kernels.large):
         check(arm[0], make, dtype, count=6)
 
 
 def test_the_dot_product_is_used_where_there_is_one(device, tmp_path):
     wrong, _ = stand_in(device, tmp_path, dot_error=1000)
     with pytest.raises(AssertionError, match="Mismatched elements"):
-        check(wrong, cpu_cases.fully_connected, "int8", count=3)
+        check(wrong, kernels.fully_connected, "int8", count=3)
 
 
 def test_host_memory_is_imported(arm):

@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 
 import splice
+from splice.conformance.numbers.cases import kernels
 from splice.dispatch import view_of
 from splice.graph.ir import Quantization
 from splice.graph.tflite_reader import read_tflite
 from tests.mali.cases import SMALL_CASES, check
 from tests.mali.opencl import Device, load
 from tests.models.test_whole_models import FLOAT, INT8, UINT8
-from tests.support import cpu_cases, oracles
+from tests.support import oracles
 from tests.support.cases import FLOAT_AND_8_BIT, Case, run_on
 from tests.support.models import adder, random_inputs, with_logits
 from tests.support.needs import need_model
@@ -18,7 +19,7 @@ from tests.support.needs import need_model
 
 @pytest.mark.parametrize(
     ("make", "dtype"),
-    [*SMALL_CASES, *((cpu_cases.large, dtype) for dtype in FLOAT_AND_8_BIT)],
+    [*SMALL_CASES, *((kernels.large, dtype) for dtype in FLOAT_AND_8_BIT)],
     ids=lambda value: getattr(value, "__name__", value),
 )
 def test_matches_reference(device, make, dtype):
@@ -85,7 +86,7 @@ def test_fp16_rounds_weights_and_sums_in_float32():
     assert halved.run(product(one, weights), [one], [weights.T])[0].tolist() == weights.T.tolist()
 
 
-@pytest.mark.parametrize("make", [cpu_cases.conv, cpu_cases.depthwise])
+@pytest.mark.parametrize("make", [kernels.conv, kernels.depthwise])
 @pytest.mark.usefixtures("device")
 def test_fp16_convolutions_are_within_the_weights_rounding(make):
     halved = Device(fp16="true")
@@ -94,4 +95,5 @@ def test_fp16_convolutions_are_within_the_weights_rounding(make):
         data = case.model(make(case, "float32"))
         expected = run_on("reference", data, case.values)
         [actual] = halved.run(data, case.values, expected)
-        assert np.abs(actual - expected[0]).max() <= case.magnitude * 2.0**-11
+        terms = case.tensors[case.operators[0].inputs[1]].size // actual.shape[-1]
+        assert np.abs(actual - expected[0]).max() <= (16 * terms + 4) * 2.0**-11

@@ -2,14 +2,16 @@
 
 import pytest
 
-from tests.support import cpu_cases, oracles
-from tests.support.cases import check, for_random_cases, oracle_for
+from splice.conformance.numbers.cases import kernels
+from tests.support import oracles
+from tests.support.cases import check, for_random_cases, oracle_of
 
 
-@pytest.mark.parametrize(("make", "dtype"), cpu_cases.TYPED_CASES)
+@pytest.mark.parametrize("form", kernels.FORMS, ids=str)
 @for_random_cases
-def test_matches_the_oracle(make, dtype, case):
-    oracle = oracles.LiteRt if make is cpu_cases.reshape else oracle_for(dtype)
-    if make.__name__.startswith("fully_connected") and oracle is oracles.LiteRt:
+def test_matches_the_oracle(form, case):
+    outputs = form.make(case, form.dtype)
+    oracle = oracle_of(form, case)
+    if str(form).startswith("fully_connected") and oracle is oracles.LiteRt:
         case.steps = 1  # LiteRT rounds once here, and Splice twice, as tflite-micro does.
-    check(case, make(case, dtype), oracle, on_cpu=True)
+    check(case, outputs, oracle, on_cpu=True)

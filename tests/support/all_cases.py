@@ -1,16 +1,12 @@
-"""One list of the cases of every operator and type."""
+"""A case of every operator and type."""
 
-from tests.operators.layout import cases as layout
-from tests.operators.math import cases as math
-from tests.operators.neural import cases as neural
+from splice.conformance.numbers.cases.families import FAMILIES
 from tests.support.cases import Case
 
-CASES = [*layout.CASES, *math.CASES, *neural.CASES]
 
-
-def one_of_each(seed):
-    """A name, the case and its model, for each."""
-    for make, dtype in CASES:
-        name = f"{getattr(make, '__name__', make)} {dtype}"
-        case = Case(f"{seed} {CASES.index((make, dtype))}")
-        yield name, case, case.model(make(case, dtype))
+def one_of_each(seed, leaving_out=("kernels",)):
+    """A name, the case and its model, for each form. Those left out by default are larger."""
+    for family, forms in FAMILIES.items():
+        for index, form in enumerate(() if family in leaving_out else forms):
+            case = Case(f"{seed} {family} {index}")
+            yield f"{family} {form}", case, case.model(form.make(case, form.dtype))

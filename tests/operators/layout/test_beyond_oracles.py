@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
+from splice.conformance.numbers.cases.drawing import alike, like, mask
 from splice.graph.ir import Quantization
 from splice.graph.operators.spec import Activation
-from tests.operators.layout.drawing import alike, like, mask
 from tests.support import oracles
 from tests.support.cases import Case, for_random_cases, run_on
 

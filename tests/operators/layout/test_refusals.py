@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
+from splice.conformance.numbers.cases.drawing import like
 from splice.errors import Error, ModelError, UnsupportedError
 from splice.graph.ir import Quantization
-from tests.operators.layout.drawing import like
 from tests.support.cases import Case, run_on
 
 

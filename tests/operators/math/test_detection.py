@@ -8,15 +8,16 @@ import pytest
 from flatbuffers import flexbuffers
 
 import splice
+from splice.conformance.numbers.cases.detection import FORMS, OPTIONS, add_detection
 from splice.graph.operators.math.detection import parse_options
-from tests.operators.math.detection_cases import CASES, OPTIONS, add_detection
 from tests.support import oracles
 from tests.support.cases import Case, for_random_cases, run_on
 
 
-@pytest.mark.parametrize(("make", "dtype"), CASES)
+@pytest.mark.parametrize("form", FORMS, ids=str)
 @for_random_cases
-def test_matches_litert(make, dtype, case):
+def test_matches_litert(form, case):
+    make, dtype, _ = form
     seed = case.integer(0, 2**32)
     # LiteRT takes no int8, so it is given the same real values in uint8.
     case, twin = Case(seed), Case(seed)

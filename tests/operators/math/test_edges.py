@@ -5,12 +5,12 @@ import math
 import numpy as np
 import pytest
 
+from splice.conformance.numbers.cases import binary, conversion, rows, unary
 from splice.graph.ir import ElementType, Quantization, Tensor
-from tests.operators.math import binary_cases
-from tests.operators.math.cases import FORMS
 from tests.support import oracles
 from tests.support.cases import Case, check, for_random_cases, run_on
 
+FORMS = [*binary.FORMS, *unary.FORMS, *conversion.FORMS, *rows.FORMS]
 INTEGERS = ["int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64"]
 
 
@@ -94,7 +94,7 @@ def test_any_byte_but_zero_is_true():
 @pytest.mark.parametrize("dtype", ["int8", "uint8", "int16"])
 @for_random_cases
 def test_quantized_division_at_any_scale_is_within_a_step(dtype, case):
-    a, b = case.tensors[binary_cases.div(case, dtype) - 2 :][:2]
+    a, b = case.tensors[binary.div(case, dtype) - 2 :][:2]
     real_a, real_b = (
         (values.astype(float) - tensor.quantization.zero_points[0]) * tensor.quantization.scales[0]
         for values, tensor in zip(case.values, (a, b), strict=True)

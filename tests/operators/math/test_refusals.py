@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import splice
+from splice.conformance.numbers.cases import conversion, rows
 from splice.graph.ir import Quantization
-from tests.operators.math import conversion_cases, row_cases
 from tests.support.cases import Case, run_on
 
 UNIT = Quantization.of(1)
@@ -86,10 +86,10 @@ def _add(case, dtype):
     [
         (_add, "int16"),
         (_add, "int32"),
-        (row_cases.softmax, "int16"),
-        (row_cases.widening_softmax, "int8"),
-        (conversion_cases.dequantize, "float16"),
-        (conversion_cases.dequantize_per_axis, "int8"),
+        (rows.softmax, "int16"),
+        (rows.widening_softmax, "int8"),
+        (conversion.dequantize, "float16"),
+        (conversion.dequantize_per_axis, "int8"),
     ],
 )
 def test_cpu_declines_what_only_reference_computes(make, dtype):

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import splice
+from splice.conformance.numbers.cases import layers, recurrent
 from splice.errors import ModelError, UnsupportedError
 from splice.graph.ir import Quantization
-from tests.operators.neural import layer_cases, recurrent_cases
 from tests.support import oracles
 from tests.support.cases import ISAS, Case, check, for_random_cases, run_on
 
@@ -84,7 +84,7 @@ def test_a_transposed_convolution_needs_a_constant_shape_that_fits():
 )
 def test_damaged_custom_options_are_refused(options, message):
     case = Case(0)
-    data = case.model(layer_cases.mediapipe_transpose_conv(case, "float32"))
+    data = case.model(layers.mediapipe_transpose_conv(case, "float32"))
     case.operators[0] = replace(case.operators[0], custom_options=options)
     damaged = case.model(case.operators[0].outputs)
     splice.load(data, ["reference"]).close()
@@ -103,7 +103,7 @@ def test_damaged_custom_options_are_refused(options, message):
 )
 def test_a_malformed_lstm_is_refused(position, change, message):
     case = Case(0)
-    outputs = recurrent_cases.sequence_lstm(case, "int8")
+    outputs = recurrent.sequence_lstm(case, "int8")
     index = case.operators[0].inputs[position]
     case.tensors[index] = replace(case.tensors[index], **change)
     with pytest.raises(ModelError, match=message):
@@ -113,10 +113,10 @@ def test_a_malformed_lstm_is_refused(position, change, message):
 @pytest.mark.parametrize(
     ("make", "dtype"),
     [
-        (layer_cases.conv, "int16"),
-        (layer_cases.depthwise_conv, layer_cases.DYNAMIC_RANGE),
-        (layer_cases.fully_connected_to_int16, "int8"),
-        (layer_cases.fully_connected_with_zero_point, "int8"),
+        (layers.conv, "int16"),
+        (layers.depthwise_conv, layers.DYNAMIC_RANGE),
+        (layers.fully_connected_to_int16, "int8"),
+        (layers.fully_connected_with_zero_point, "int8"),
     ],
 )
 @for_random_cases

@@ -5,9 +5,9 @@ The input is zero, and the biases run through the point at which the result gain
 
 import numpy as np
 
+from splice.conformance.numbers.cases.recurrent import state
 from splice.graph.ir import NO_TENSOR, ElementType, Quantization, Tensor
 from splice.graph.operators.spec import Activation
-from tests.operators.neural.recurrent_cases import state
 from tests.support import oracles
 from tests.support.cases import check, for_random_cases
 

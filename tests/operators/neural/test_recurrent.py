@@ -3,28 +3,27 @@
 import pytest
 
 import splice
-from tests.operators.neural import recurrent_cases, twins
-from tests.operators.neural.layer_cases import DYNAMIC_RANGE
+from splice.conformance.numbers.cases import recurrent
+from splice.conformance.numbers.cases.forms import DYNAMIC_RANGE, Oracle
+from splice.conformance.numbers.runner import RUNS
+from tests.operators.neural import twins
 from tests.support import oracles
 from tests.support.cases import for_random_cases
 
-IN_MICRO = (recurrent_cases.svdf, recurrent_cases.sequence_lstm)
 
-
-@pytest.mark.parametrize(
-    ("make", "dtype"), recurrent_cases.CASES, ids=lambda value: getattr(value, "__name__", value)
-)
+@pytest.mark.parametrize("form", recurrent.FORMS, ids=str)
 @for_random_cases
-def test_matches_the_oracle(make, dtype, case):
+def test_matches_the_oracle(form, case):
+    make, dtype, defined_by = form
     data = case.model(make(case, dtype))
-    if dtype in ("int8", "int16") and make in IN_MICRO:
+    if defined_by is Oracle.MICRO:
         oracle = oracles.Micro(data)
     else:
         oracle = oracles.LiteRt(twins.in_float(data) if dtype == DYNAMIC_RANGE else data)
 
     # Only the first input changes between runs: the others may be weights.
     first, *rest = case.values
-    runs = [[case.array(first.shape, first.dtype), *rest] for _ in range(recurrent_cases.RUNS)]
+    runs = [[case.array(first.shape, first.dtype), *rest] for _ in range(RUNS)]
     expected = [oracle.run(*inputs) for inputs in runs]
     with splice.load(data, ["reference"], strict=True) as model:
         for when in ("after loading", "after a reset"):

@@ -16,6 +16,7 @@ class Subject:
     options: Mapping[str, str] = field(default_factory=dict)
     threads: int | None = None
     hosting: Hosting = IN_PROCESS
+    custom_op_libraries: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,21 @@
 """Cases for layers with state."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
-from splice.graph.ir import NO_TENSOR, ElementType, Quantization, Tensor
+from splice.conformance.numbers.cases.case import Attributes, Case, Outputs
+from splice.conformance.numbers.cases.forms import DYNAMIC_RANGE, forms
+from splice.conformance.numbers.cases.layers import real_weights
+from splice.graph.ir import NO_TENSOR, ElementType, Quantization, Shape, Tensor
 from splice.graph.operators.spec import Activation
-from tests.operators.neural.layer_cases import DYNAMIC_RANGE, real_weights
 
-RUNS = 3  # How often a test runs a model before it resets it.
 FLOAT = (ElementType.FLOAT32, None)
 
 
-def state(case, shape, dtype="float32", quantization=None):
+def state(
+    case: Case, shape: Shape, dtype: str = "float32", quantization: Quantization | None = None
+) -> int:
     name = f"state_{len(case.tensors)}"
     return case.add(Tensor(name, ElementType.of(dtype), shape, quantization, is_state=True))
 
@@ -18,19 +23,20 @@ def state(case, shape, dtype="float32", quantization=None):
 class Sequence:
     """The input of a layer, and the attributes that describe it."""
 
-    def __init__(self, case, kind):
+    def __init__(self, case: Case, kind: str) -> None:
         self.case, self.kind = case, kind
         self.batch, self.steps = case.integer(1, 3), 1
-        self.rows, self.attributes = (self.batch,), {}
+        self.rows: Shape = (self.batch,)
+        self.attributes: Attributes = {}
         if "SEQUENCE" in kind:
             self.steps = case.integer(1, 4)
             time_major = self.attributes["time_major"] = case.flag()
             self.rows = (self.steps, self.batch) if time_major else (self.batch, self.steps)
 
-    def source(self, size):
+    def source(self, size: int) -> int:
         return self.case.operand((*self.rows, size), "float32")
 
-    def both_directions(self):
+    def both_directions(self) -> tuple[int, int, list[tuple[int, int | None]]]:
         """The two inputs, and the sizes that each direction weighs: its input's and auxiliary's."""
         size, other = self.case.integer(1, 6), self.case.integer(1, 6)
         # LiteRT's LSTM steps through a batch-major state by the width of the merged output.
@@ -49,46 +55,45 @@ class Sequence:
         first = self.source(size)
         return first, NO_TENSOR if use == "none" else self.source(size), [(size, None)] * 2
 
-    def finish(self, operands, **attributes):
-        """A step sums about 20 terms. Small recurrent weights keep old errors from growing."""
-        self.case.depth, self.case.magnitude = 20, 4 * RUNS * self.steps
+    def finish(self, operands: list[int], **attributes: Any) -> Outputs:
         count = 2 if self.attributes.get("merge_outputs") == 0 else 1
         return self.case.operator_with(
             self.kind, operands, [FLOAT] * count, **self.attributes, **attributes
         )
 
 
-def _matrix(case, dtype, rows, columns):
+def _matrix(case: Case, dtype: str, rows: int, columns: int | None) -> int:
+    """Small weights keep old errors from growing."""
     return (
         NO_TENSOR if columns is None else real_weights(case, dtype, (rows, columns), 0, 1 / columns)
     )
 
 
-def _bias(case, size):
+def _bias(case: Case, size: int) -> int:
     return case.constant(case.array((size,), "float32", -1, 1))
 
 
-def _rnn_cell(case, dtype, sequence, size):
+def _rnn_cell(case: Case, dtype: str, sequence: Sequence, size: int) -> tuple[list[int], int]:
     units = case.integer(1, 8)
     matrices = [_matrix(case, dtype, units, columns) for columns in (size, units)]
     return [*matrices, _bias(case, units), state(case, (sequence.batch, units))], units
 
 
-def _rnn(case, dtype, kind):
+def _rnn(case: Case, dtype: str, kind: str) -> Outputs:
     sequence, size = Sequence(case, kind), case.integer(1, 8)
     operands = [sequence.source(size), *_rnn_cell(case, dtype, sequence, size)[0]]
     return sequence.finish(operands, fused_activation_function=case.integer(0, Activation.SIGN_BIT))
 
 
-def rnn(case, dtype):
+def rnn(case: Case, dtype: str) -> Outputs:
     return _rnn(case, dtype, "RNN")
 
 
-def sequence_rnn(case, dtype):
+def sequence_rnn(case: Case, dtype: str) -> Outputs:
     return _rnn(case, dtype, "UNIDIRECTIONAL_SEQUENCE_RNN")
 
 
-def bidirectional_rnn(case, dtype):
+def bidirectional_rnn(case: Case, dtype: str) -> Outputs:
     sequence = Sequence(case, "BIDIRECTIONAL_SEQUENCE_RNN")
     source, auxiliary, sizes = sequence.both_directions()
     operands, auxiliary_weights = [source], []
@@ -100,12 +105,12 @@ def bidirectional_rnn(case, dtype):
     return sequence.finish(operands, fused_activation_function=case.integer(0, Activation.TANH))
 
 
-def _quantized(case, shape, dtype, scale, most=None):
+def _quantized(case: Case, shape: Shape, dtype: str, scale: float, most: int | None = None) -> int:
     least = None if most is None else -most
     return case.constant(case.array(shape, dtype, least, most), Quantization.of(scale))
 
 
-def svdf(case, dtype):
+def svdf(case: Case, dtype: str) -> Outputs:
     sequence, size = Sequence(case, "SVDF"), case.integer(1, 8)
     rank, units, memory = case.integer(1, 3), case.integer(1, 5), case.integer(1, 4)
     filters = rank * units
@@ -121,14 +126,14 @@ def svdf(case, dtype):
     state_type = case.choice("int16", "int8")
     steps = 256 if state_type == "int16" else 1
     remembered, time_scale = (
-        case.quantization(state_type, 0.05, 0.4),
+        case.steps_of(state_type, 0.05, 0.4),
         case.scale(0.002, 0.01) / steps,
     )
     operands = [
         case.operand((sequence.batch, size), dtype),
         _quantized(case, (filters, size), "int8", case.scale(0.002, 0.01)),
         _quantized(case, (filters, memory), state_type, time_scale, 127 if steps == 1 else 4000),
-        _quantized(case, (units,), "int32", remembered.scales * time_scale, 1000 * steps),
+        _quantized(case, (units,), "int32", remembered.scales[0] * time_scale, 1000 * steps),
         state(case, state_shape, state_type, remembered),
     ]
     result = case.quantization(dtype, 0.02, 0.2)
@@ -140,24 +145,26 @@ def svdf(case, dtype):
 class Cell:
     """The form of one direction of an LSTM."""
 
-    def __init__(self, case, plain=False):
+    def __init__(self, case: Case, plain: bool = False) -> None:
         self.input_gate = plain or not case.flag()
         self.peepholes, self.projection, self.norm = (not plain and case.flag() for _ in range(3))
         # Normalising a few close values would magnify their rounding without limit.
         self.units = case.integer(6 if self.norm else 1, 10)
         self.size = case.integer(1, 8) if self.projection else self.units
 
-    def per_gate(self, make, wanted=True, gates=4):
+    def per_gate(self, make: Callable[[], int], wanted: bool = True, gates: int = 4) -> list[int]:
         """An operand from `make` for each gate that has one."""
         return [
             make() if wanted and (gate or self.input_gate) else NO_TENSOR for gate in range(gates)
         ]
 
 
-def _real_cell(case, dtype, sequence, cell, size, diagonal=False):
+def _real_cell(
+    case: Case, dtype: str, sequence: Sequence, cell: Cell, size: int, diagonal: bool = False
+) -> tuple[list[int], list[int]]:
     """One direction's weights, and its states."""
 
-    def vector():
+    def vector() -> int:
         return real_weights(case, dtype, (cell.units,), None, 0.25)
 
     weights = [
@@ -171,16 +178,16 @@ def _real_cell(case, dtype, sequence, cell, size, diagonal=False):
     return weights, [state(case, (sequence.batch, n)) for n in (cell.size, cell.units)]
 
 
-def _clips(case):
+def _clips(case: Case) -> Attributes:
     return {"cell_clip": case.choice(0.0, 0.3, 10.0), "proj_clip": case.choice(0.0, 0.2)}
 
 
-def _real_activation(case):
+def _real_activation(case: Case) -> int:
     """With no activation, LiteRT's LSTM uses stale scratch memory in place of the cell state."""
     return case.choice(Activation.TANH, case.integer(Activation.RELU, Activation.TANH))
 
 
-def _real_lstm(case, dtype, kind):
+def _real_lstm(case: Case, dtype: str, kind: str) -> Outputs:
     sequence, cell, size = Sequence(case, kind), Cell(case), case.integer(1, 8)
     diagonal = kind != "LSTM" and not cell.projection and case.integer(0, 3) == 3
     if diagonal:
@@ -199,7 +206,7 @@ def _real_lstm(case, dtype, kind):
     )
 
 
-def _integer_lstm(case, dtype, kind, cell):
+def _integer_lstm(case: Case, dtype: str, kind: str, cell: Cell) -> Outputs:
     sequence, size = Sequence(case, kind), case.integer(1, 20)
     if cell.peepholes:
         cell.size = cell.units  # LiteRT takes an integer peephole to be as long as the projection.
@@ -212,13 +219,13 @@ def _integer_lstm(case, dtype, kind, cell):
         for _ in range(2)
     )
 
-    def matrix(rows, columns):
+    def matrix(rows: int, columns: int) -> int:
         return _quantized(case, (rows, columns), "int8", case.scale(0.001, 0.02), 127)
 
-    def vector():
+    def vector() -> int:
         return _quantized(case, (cell.units,), "int16", case.scale(1e-5, 1e-4))
 
-    def bias(count):
+    def bias(count: int) -> int:
         return _quantized(case, (count,), "int32" if steps == 1 else "int64", 1e-4, 5000 * steps)
 
     operands = [
@@ -251,20 +258,20 @@ def _integer_lstm(case, dtype, kind, cell):
     )
 
 
-def lstm(case, dtype):
+def lstm(case: Case, dtype: str) -> Outputs:
     if dtype == "int8":
         return _integer_lstm(case, dtype, "LSTM", Cell(case))
     return _real_lstm(case, dtype, "LSTM")
 
 
-def sequence_lstm(case, dtype):
+def sequence_lstm(case: Case, dtype: str) -> Outputs:
     """With integers, the plain cell that tflite-micro runs."""
     if dtype in ("int8", "int16"):
         return _integer_lstm(case, dtype, "UNIDIRECTIONAL_SEQUENCE_LSTM", Cell(case, plain=True))
     return _real_lstm(case, dtype, "UNIDIRECTIONAL_SEQUENCE_LSTM")
 
 
-def extended_sequence_lstm(case, dtype):
+def extended_sequence_lstm(case: Case, dtype: str) -> Outputs:
     """An integer cell that only LiteRT runs."""
     cell = Cell(case)
     if not (cell.peepholes or cell.projection or cell.norm):
@@ -272,7 +279,7 @@ def extended_sequence_lstm(case, dtype):
     return _integer_lstm(case, dtype, "UNIDIRECTIONAL_SEQUENCE_LSTM", cell)
 
 
-def bidirectional_lstm(case, dtype):
+def bidirectional_lstm(case: Case, dtype: str) -> Outputs:
     sequence = Sequence(case, "BIDIRECTIONAL_SEQUENCE_LSTM")
     source, auxiliary, sizes = sequence.both_directions()
     operands, states, auxiliary_weights = [source], [], []
@@ -291,15 +298,15 @@ def bidirectional_lstm(case, dtype):
     )
 
 
-_REAL = ["float32", DYNAMIC_RANGE]
-_TYPES = {
-    rnn: _REAL,
-    sequence_rnn: _REAL,
-    bidirectional_rnn: _REAL,
-    svdf: [*_REAL, "int8"],
-    lstm: [*_REAL, "int8"],
-    sequence_lstm: [*_REAL, "int8", "int16"],
-    extended_sequence_lstm: ["int8"],
-    bidirectional_lstm: _REAL,
-}
-CASES = [(make, dtype) for make, dtypes in _TYPES.items() for dtype in dtypes]
+_REAL = f"float32 {DYNAMIC_RANGE}"
+
+FORMS = [
+    *forms(rnn, _REAL),
+    *forms(sequence_rnn, _REAL),
+    *forms(bidirectional_rnn, _REAL),
+    *forms(svdf, _REAL, micro="int8"),
+    *forms(lstm, f"{_REAL} int8"),
+    *forms(sequence_lstm, _REAL, micro="int8 int16"),
+    *forms(extended_sequence_lstm, "int8"),
+    *forms(bidirectional_lstm, _REAL),
+]

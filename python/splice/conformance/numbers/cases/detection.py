@@ -1,9 +1,13 @@
 """Cases for TFLite_Detection_PostProcess."""
 
+from typing import Any
+
 import numpy as np
 from flatbuffers import flexbuffers
 
-from splice.graph.ir import ElementType, Quantization
+from splice.conformance.numbers.cases.case import Attributes, Case, Outputs
+from splice.conformance.numbers.cases.forms import forms
+from splice.graph.ir import Array, ElementType, Quantization
 
 OPTIONS = {
     "max_detections": 3,
@@ -18,7 +22,7 @@ OPTIONS = {
 }
 
 
-def add_detection(case, operands, options):
+def add_detection(case: Case, operands: list[int], options: Attributes | bytes) -> Outputs:
     data = options if isinstance(options, bytes) else bytes(flexbuffers.Dumps(options))
     outputs = [(ElementType.FLOAT32, None)] * 4
     return case.operator_with(
@@ -26,7 +30,9 @@ def add_detection(case, operands, options):
     )
 
 
-def _stored(steps, dtype, scale, zero_point=0):
+def _stored(
+    steps: Array, dtype: str, scale: float, zero_point: int = 0
+) -> tuple[Array, Quantization | None]:
     """Values in `dtype` and their quantisation, from what they would be in uint8."""
     if dtype == "float32":
         return ((steps - zero_point) * scale).astype(dtype), None
@@ -34,7 +40,7 @@ def _stored(steps, dtype, scale, zero_point=0):
     return (steps + low).astype(dtype), Quantization.of(scale, zero_point + low)
 
 
-def _detection(case, dtype, classes, **options):
+def _detection(case: Case, dtype: str, classes: int, **options: Any) -> Outputs:
     boxes, columns = case.integer(1, 60), classes + case.flag()
     if options["max_classes_per_detection"] > 1:
         # The order of a box's classes is not defined where their scores are equal.
@@ -56,18 +62,17 @@ def _detection(case, dtype, classes, **options):
     return add_detection(case, operands, OPTIONS | options)
 
 
-def fast_detection(case, dtype):
+def fast_detection(case: Case, dtype: str) -> Outputs:
     return _detection(case, dtype, case.integer(1, 6), max_classes_per_detection=case.integer(1, 3))
 
 
-def regular_detection(case, dtype):
+def regular_detection(case: Case, dtype: str) -> Outputs:
     options = {"detections_per_class": case.integer(1, 8)} if case.flag() else {}
     options |= {"use_regular_nms": True, "max_classes_per_detection": case.choice(1, 1, 2)}
     return _detection(case, dtype, case.integer(1, 6), **options)
 
 
-CASES = [
-    (make, dtype)
-    for make in (fast_detection, regular_detection)
-    for dtype in ("float32", "uint8", "int8")
+FORMS = [
+    *forms(fast_detection, "float32 uint8 int8"),
+    *forms(regular_detection, "float32 uint8 int8"),
 ]

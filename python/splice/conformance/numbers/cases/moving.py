@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from tests.operators.layout.drawing import (
+from splice.conformance.numbers.cases.case import Case, Outputs
+from splice.conformance.numbers.cases.drawing import (
     COMMON,
     NUMBERS,
     alike,
     beyond_micro,
     code,
-    covers,
     either,
     index_type,
     like,
@@ -18,32 +18,36 @@ from tests.operators.layout.drawing import (
     some_axis,
     spelled,
 )
+from splice.conformance.numbers.cases.forms import Forms
+from splice.graph.ir import Shape
+
+FORMS = Forms()
 
 
-def _with(shape, axis, length):
+def _with(shape: Shape, axis: int, length: int) -> Shape:
     return (*shape[:axis], length, *shape[axis + 1 :])
 
 
-@covers("int32 int64")
-def shape(case, dtype):
+@FORMS.covers("int32 int64")
+def shape(case: Case, dtype: str) -> int:
     source = case.operand(shape_maybe_empty(case, (1, 6)), case.choice("float32", "int8", "bool"))
     return case.operator("SHAPE", [source], dtype, out_type=code(dtype))
 
 
-@covers("int32")
-def rank(case, dtype):
+@FORMS.covers("int32")
+def rank(case: Case, dtype: str) -> int:
     return case.operator("RANK", [case.operand(shape_maybe_empty(case, (0, 6)), "float32")], dtype)
 
 
-@covers("int32 int64", micro="int32")
-def broadcast_args(case, dtype):
+@FORMS.covers("int32 int64", micro="int32")
+def broadcast_args(case: Case, dtype: str) -> int:
     whole = case.shape((1, 6))
     shapes = [[case.choice(1, n) for n in whole[case.integer(0, len(whole) - 1) :]] for _ in "ab"]
     return case.operator("BROADCAST_ARGS", [either(case, np.array(s, dtype)) for s in shapes])
 
 
-@covers(COMMON, micro="int8 int32")
-def reshape(case, dtype):
+@FORMS.covers(COMMON, micro="int8 int32")
+def reshape(case: Case, dtype: str) -> int:
     wanted = list(shape_maybe_empty(case, (0, 5)))
     source = case.operand((*wanted[::-1], 1), dtype)
     if wanted and 0 not in wanted and case.flag():
@@ -53,23 +57,23 @@ def reshape(case, dtype):
     return case.operator("RESHAPE", [source], new_shape=tuple(wanted))
 
 
-@covers(COMMON, micro="int8 int32")
-def squeeze(case, dtype):
+@FORMS.covers(COMMON, micro="int8 int32")
+def squeeze(case: Case, dtype: str) -> int:
     given = tuple(case.choice(1, n) for n in shape_maybe_empty(case, (1, 5)))
     axes = [spelled(case, i, len(given)) for i, n in enumerate(given) if n == 1 and case.flag()]
     return case.operator("SQUEEZE", [case.operand(given, dtype)], squeeze_dims=tuple(axes))
 
 
-@covers(COMMON, micro="int8 int16")
-def expand_dims(case, dtype):
+@FORMS.covers(COMMON, micro="int8 int16")
+def expand_dims(case: Case, dtype: str) -> int:
     given = shape_maybe_empty(case, (0, 4))
     axis = some_axis(case, len(given) + 1)[1]
     operands = [case.operand(given, dtype), case.ints(case.choice(axis, [axis]), index_type(case))]
     return case.operator("EXPAND_DIMS", operands)
 
 
-@covers(f"{COMMON} uint32", micro="int8 int16 int32 int64 bool")
-def concatenation(case, dtype):
+@FORMS.covers(f"{COMMON} uint32", micro="int8 int16 int32 int64 bool")
+def concatenation(case: Case, dtype: str) -> int:
     base = case.shape((1, 5))
     axis, given = some_axis(case, len(base))
     sizes = [case.integer(0, 4) for _ in range(case.integer(1, 4))]
@@ -78,8 +82,8 @@ def concatenation(case, dtype):
     return case.operator("CONCATENATION", pieces, axis=given)
 
 
-@covers("uint8")
-def concatenation_rescaled(case, dtype):
+@FORMS.covers("uint8")
+def concatenation_rescaled(case: Case, dtype: str) -> int:
     base = case.shape()
     axis, given = some_axis(case, len(base))
     pieces = [case.operand(_with(base, axis, case.integer(1, 9)), dtype) for _ in range(3)]
@@ -87,23 +91,23 @@ def concatenation_rescaled(case, dtype):
     return case.operator("CONCATENATION", pieces, None, quantization, axis=given)
 
 
-@covers(f"{NUMBERS} uint32", micro="int8 int16 int32 int64")
-def pack(case, dtype):
+@FORMS.covers(f"{NUMBERS} uint32", micro="int8 int16 int32 int64")
+def pack(case: Case, dtype: str) -> int:
     base, count = shape_maybe_empty(case, (0, 4)), case.integer(1, 4)
     axis = some_axis(case, len(base) + 1)[1]
     return case.operator("PACK", alike(case, [base] * count, dtype), axis=axis, values_count=count)
 
 
-@covers("float32 int8 uint8 int16 int32 bool", micro="int8 int16 int32")
-def unpack(case, dtype):
+@FORMS.covers("float32 int8 uint8 int16 int32 bool", micro="int8 int16 int32")
+def unpack(case: Case, dtype: str) -> Outputs:
     whole = case.shape((1, 5))
     axis, given = some_axis(case, len(whole))
     source, count = case.operand(whole, dtype), whole[axis]
     return case.operator_with("UNPACK", [source], like(case, source, count), axis=given, num=count)
 
 
-@covers(NUMBERS, micro="int8 int16 int32")
-def split(case, dtype):
+@FORMS.covers(NUMBERS, micro="int8 int16 int32")
+def split(case: Case, dtype: str) -> Outputs:
     base, count = shape_maybe_empty(case), case.integer(1, 4)
     axis, given = some_axis(case, len(base))
     source = case.operand(_with(base, axis, base[axis] * count), dtype)
@@ -111,8 +115,8 @@ def split(case, dtype):
     return case.operator_with("SPLIT", operands, like(case, source, count), num_splits=count)
 
 
-@covers(NUMBERS, micro="int8 int16 int32")
-def split_v(case, dtype):
+@FORMS.covers(NUMBERS, micro="int8 int16 int32")
+def split_v(case: Case, dtype: str) -> Outputs:
     base, count = case.shape(), case.integer(2, 4)
     axis, given = some_axis(case, len(base))
     sizes = [case.integer(0, 4) for _ in range(count)]
@@ -124,8 +128,8 @@ def split_v(case, dtype):
     return case.operator_with("SPLIT_V", operands, like(case, source, count), num_splits=count)
 
 
-@covers(f"{COMMON} uint32", micro="int8 int16 int32 bool")
-def slice_(case, dtype):
+@FORMS.covers(f"{COMMON} uint32", micro="int8 int16 int32 bool")
+def slice_(case: Case, dtype: str) -> int:
     whole, kind = case.shape((1, 5), longest=6), index_type(case)
     least = 0 if rarely(case) else 1
     sizes = [case.integer(least, n) for n in whole]
@@ -140,15 +144,15 @@ def slice_(case, dtype):
     return case.operator("SLICE", [case.operand(whole, dtype), corner, case.ints(sizes, kind)])
 
 
-@covers("float32 int8 int16 int32 int64 bool", micro="int8 int16 int32")
-def dynamic_update_slice(case, dtype):
+@FORMS.covers("float32 int8 int16 int32 int64 bool", micro="int8 int16 int32")
+def dynamic_update_slice(case: Case, dtype: str) -> int:
     whole = case.shape()
     operands = alike(case, [whole, tuple(case.integer(1, n) for n in whole)], dtype)
     corner = either(case, case.array((len(whole),), index_type(case), -2, 6))
     return case.operator("DYNAMIC_UPDATE_SLICE", [*operands, corner])
 
 
-def _slice_entry(case, length):
+def _slice_entry(case: Case, length: int) -> Shape:
     """The begin, end and stride for one axis, whether either bound is open, and whether it goes."""
     if rarely(case):
         index = case.integer(-length, length - 1)
@@ -160,8 +164,8 @@ def _slice_entry(case, length):
     return *bounds, step, case.flag(), case.flag(), 0
 
 
-@covers(f"{COMMON} uint32", micro="int8 int16 int32 bool")
-def strided_slice(case, dtype):
+@FORMS.covers(f"{COMMON} uint32", micro="int8 int16 int32 bool")
+def strided_slice(case: Case, dtype: str) -> int:
     whole = case.shape((1, 4), longest=7)
     named = case.integer(1, len(whole)) if rarely(case) else len(whole)
     gap = case.integer(0, named) if rarely(case) else None
@@ -186,8 +190,8 @@ def strided_slice(case, dtype):
     return result
 
 
-@covers("float32 int8")
-def strided_slice_by_offset(case, dtype):
+@FORMS.covers("float32 int8")
+def strided_slice_by_offset(case: Case, dtype: str) -> int:
     whole = case.shape((1, 4), longest=7)
     begins = np.int32([case.integer(0, n - 1) for n in whole])
     spans = [case.integer(1, n - int(begin)) for n, begin in zip(whole, begins, strict=True)]
@@ -196,8 +200,8 @@ def strided_slice_by_offset(case, dtype):
     return case.operator("STRIDED_SLICE", operands, offset=1)
 
 
-@covers("float32 int32")
-def strided_slice_of_a_row(case, dtype):
+@FORMS.covers("float32 int32")
+def strided_slice_of_a_row(case: Case, dtype: str) -> int:
     """`x[i, :]`, where the index is known only at run time."""
     whole = case.shape((2, 4))
     begins = np.int32([case.integer(-whole[0], whole[0] - 1), 0])
@@ -206,8 +210,8 @@ def strided_slice_of_a_row(case, dtype):
     return case.operator("STRIDED_SLICE", [case.operand(whole, dtype), *bounds], **masks)
 
 
-@covers(COMMON, micro="int8 int16")
-def transpose(case, dtype):
+@FORMS.covers(COMMON, micro="int8 int16")
+def transpose(case: Case, dtype: str) -> int:
     given = shape_maybe_empty(case, (1, 6))
     order = case.numbers.permutation(len(given))
     if rarely(case):
@@ -216,16 +220,16 @@ def transpose(case, dtype):
     return case.operator("TRANSPOSE", [case.operand(given, dtype), case.ints(order)])
 
 
-@covers(COMMON, micro="int8 int16 int32")
-def reverse(case, dtype):
+@FORMS.covers(COMMON, micro="int8 int16 int32")
+def reverse(case: Case, dtype: str) -> int:
     given = case.shape((1, 5))
     first = case.integer(0, len(given) - 1)  # The oracles take only neighbouring axes.
     axes = [spelled(case, i, len(given)) for i in range(first, case.integer(first + 1, len(given)))]
     return case.operator("REVERSE_V2", [case.operand(given, dtype), either(case, np.int32(axes))])
 
 
-@covers("float32 uint8 int16 int32 int64")
-def reverse_sequence(case, dtype):
+@FORMS.covers("float32 uint8 int16 int32 int64")
+def reverse_sequence(case: Case, dtype: str) -> int:
     given = case.shape((2, 5))
     batch, sequence = map(int, case.numbers.permutation(len(given))[:2])
     counts = case.array((given[batch],), index_type(case), 0, given[sequence])
@@ -233,27 +237,27 @@ def reverse_sequence(case, dtype):
     return case.operator("REVERSE_SEQUENCE", operands, seq_dim=sequence, batch_dim=batch)
 
 
-@covers("float32 float16 int8 int16 int32 int64 bool", micro="int8 int32")
-def fill(case, dtype):
+@FORMS.covers("float32 float16 int8 int16 int32 int64 bool", micro="int8 int32")
+def fill(case: Case, dtype: str) -> Outputs:
     dims = case.ints(shape_maybe_empty(case, (1, 5)), index_type(case))
     value = either(case, case.array((), dtype), case.quantization(dtype))
     return case.operator_with("FILL", [dims, value], like(case, value))
 
 
-@covers("float32 int32 int64", micro="int8 int32 int64")
-def zeros_like(case, dtype):
+@FORMS.covers("float32 int32 int64", micro="int8 int32 int64")
+def zeros_like(case: Case, dtype: str) -> int:
     return case.operator("ZEROS_LIKE", [case.operand(case.shape((0, 4)), dtype)])
 
 
-@covers("float32 int8 uint8 int32 int64 bool")
-def tile(case, dtype):
+@FORMS.covers("float32 int8 uint8 int32 int64 bool")
+def tile(case: Case, dtype: str) -> int:
     given = shape_maybe_empty(case)
     times = case.ints([case.integer(0 if rarely(case) else 1, 3) for _ in given], index_type(case))
     return case.operator("TILE", [case.operand(given, dtype), times])
 
 
-@covers(COMMON, micro="int8 int16 int32")
-def broadcast_to(case, dtype):
+@FORMS.covers(COMMON, micro="int8 int16 int32")
+def broadcast_to(case: Case, dtype: str) -> int:
     wanted = case.shape((1, 8), longest=3)
     given = tuple(case.choice(1, n) for n in wanted[case.integer(0, len(wanted)) :])
     beyond_micro(case, len(wanted) > 5)
@@ -261,8 +265,8 @@ def broadcast_to(case, dtype):
     return case.operator("BROADCAST_TO", operands, version=2)
 
 
-@covers("float32 int8 uint8 int16 uint16 int32 uint32")
-def bitcast(case, dtype):
+@FORMS.covers("float32 int8 uint8 int16 uint16 int32 uint32")
+def bitcast(case: Case, dtype: str) -> int:
     target = np.dtype(case.choice("uint8", "int16", "uint32", "int32"))
     joined = target.itemsize // np.dtype(dtype).itemsize
     value = case.array((*case.shape((1, 3)), *([joined] if joined > 1 else [])), dtype)

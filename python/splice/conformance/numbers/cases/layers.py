@@ -5,22 +5,25 @@ A layer's `dtype` is that of its activations, or DYNAMIC_RANGE for floats with q
 
 import math
 import struct
+from collections.abc import Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from splice.graph.ir import NO_TENSOR, ElementType, Quantization
+from splice.conformance.numbers.cases import kernels
+from splice.conformance.numbers.cases.case import Attributes, Case
+from splice.conformance.numbers.cases.forms import DYNAMIC_RANGE, forms
+from splice.graph.ir import NO_TENSOR, Array, ElementType, Quantization, Shape
 from splice.graph.operators.spec import Padding
-from tests.support import cpu_cases
 
-DYNAMIC_RANGE = "dynamic_range"
-LAYER_TYPES = ["float32", DYNAMIC_RANGE, "uint8", "int8", "int16"]
+Bias: TypeAlias = int | str  # Whether there is one, or its type.
 
 
-def constant_or_input(case, value, quantization=None):
+def constant_or_input(case: Case, value: Array, quantization: Quantization | None = None) -> int:
     return (case.feed if case.integer(0, 3) == 3 else case.constant)(value, quantization)
 
 
-def _scales(case, shape, axis, typical):
+def _scales(case: Case, shape: Shape, axis: int | None, typical: float) -> Quantization:
     """One scale, or if there is an `axis` perhaps one for each index along it."""
     per_channel = axis is not None and case.flag()
     count = shape[axis] if per_channel else 1
@@ -28,7 +31,9 @@ def _scales(case, shape, axis, typical):
     return Quantization.of(scales, 0, axis if per_channel else 0)
 
 
-def real_weights(case, dtype, shape, axis=0, largest=1.0):
+def real_weights(
+    case: Case, dtype: str, shape: Shape, axis: int | None = 0, largest: float = 1.0
+) -> int:
     """Weights for a float input."""
     if dtype != DYNAMIC_RANGE:
         return constant_or_input(case, case.array(shape, "float32", -largest, largest))
@@ -36,16 +41,23 @@ def real_weights(case, dtype, shape, axis=0, largest=1.0):
     return case.constant(stored, _scales(case, shape, axis, largest / 256))
 
 
-def _layer(case, dtype, shapes, axis, bias=True, zero_point=0, per_channel=True, weights=None):
+def _layer(
+    case: Case,
+    dtype: str,
+    shapes: Sequence[Shape],
+    axis: int,
+    bias: Bias = True,
+    zero_point: int = 0,
+    per_channel: bool = True,
+    weights: str | None = None,
+) -> tuple[list[int], tuple[str, Quantization | None]]:
     """A source, a filter and a bias (or NO_TENSOR), and the type and quantisation of the result.
 
     `bias` may name its type, and `weights` theirs.
     """
     input_shape, filter_shape = shapes
     channels = filter_shape[axis]
-    case.depth = math.prod(filter_shape) // channels
     if dtype in ("float32", DYNAMIC_RANGE):
-        case.magnitude = 4 * case.depth + 4
         operands = [
             case.operand(input_shape, "float32"),
             real_weights(case, dtype, filter_shape, axis),
@@ -67,8 +79,10 @@ def _layer(case, dtype, shapes, axis, bias=True, zero_point=0, per_channel=True,
         NO_TENSOR,
     ]
 
-    input_scale = case.tensors[source].quantization.scales[0]
-    typical_sum = int(5000 * math.sqrt(case.depth)) * (256 if dtype == "int16" else 1)
+    input_scale = case.scale_of(source)
+    typical_sum = int(5000 * math.sqrt(math.prod(filter_shape) // channels)) * (
+        256 if dtype == "int16" else 1
+    )
     if bias:
         bias_type = bias if isinstance(bias, str) else "int64" if dtype == "int16" else "int32"
         offsets = case.array((channels,), bias_type, -typical_sum, typical_sum)
@@ -79,7 +93,7 @@ def _layer(case, dtype, shapes, axis, bias=True, zero_point=0, per_channel=True,
     return operands, (dtype, case.quantization(dtype, step / 2, step * 4))
 
 
-def _any_bias(case, dtype):
+def _any_bias(case: Case, dtype: str) -> tuple[Bias, Attributes]:
     """The bias to ask `_layer` for, and the attribute that goes with it."""
     if dtype != "int16":
         return case.choice(True, False), {}
@@ -88,19 +102,19 @@ def _any_bias(case, dtype):
     return bias, {"quantized_bias_type": named}
 
 
-def _present(operands):
+def _present(operands: list[int]) -> list[int]:
     return operands[:-1] if operands[-1] == NO_TENSOR else operands
 
 
-def _sliding(case):
+def _sliding(case: Case) -> tuple[Shape, Shape, Attributes]:
     taps = case.integer(1, 4), case.integer(1, 4)
     dilations = case.integer(1, 3), case.integer(1, 3)
-    image, attributes = cpu_cases.window(case, taps, dilations)
+    image, attributes = kernels.window(case, taps, dilations)
     attributes.update(dilation_h_factor=dilations[0], dilation_w_factor=dilations[1])
     return taps, image, attributes
 
 
-def conv(case, dtype):
+def conv(case: Case, dtype: str) -> int:
     taps, image, attributes = _sliding(case)
     groups, depth = case.integer(1, 3), case.integer(1, 5)
     shapes = (*image, groups * depth), (groups * case.integer(1, 4), *taps, depth)
@@ -109,7 +123,7 @@ def conv(case, dtype):
     return case.operator("CONV_2D", _present(operands), *result, **attributes, **named)
 
 
-def depthwise_conv(case, dtype):
+def depthwise_conv(case: Case, dtype: str) -> int:
     taps, image, attributes = _sliding(case)
     depth, multiplier = case.integer(1, 6), case.integer(1, 3)
     shapes = (*image, depth), (1, *taps, depth * multiplier)
@@ -119,7 +133,7 @@ def depthwise_conv(case, dtype):
     )
 
 
-def _dense(case, dtype, output=None, **options):
+def _dense(case: Case, dtype: str, output: str | None = None, **options: Any) -> int:
     depth = case.integer(1, 40)
     shapes = (*case.shape((1, 3), 3), depth), (case.integer(1, 12), depth)
     bias, named = _any_bias(case, dtype)
@@ -130,26 +144,26 @@ def _dense(case, dtype, output=None, **options):
     return case.operator("FULLY_CONNECTED", operands, *result, version=9, **attributes, **named)
 
 
-def fully_connected(case, dtype):
+def fully_connected(case: Case, dtype: str) -> int:
     return _dense(case, dtype)
 
 
-def fully_connected_with_zero_point(case, dtype):
+def fully_connected_with_zero_point(case: Case, dtype: str) -> int:
     return _dense(case, dtype, zero_point=case.integer(-128, 127) or 1)
 
 
-def fully_connected_to_int16(case, dtype):
+def fully_connected_to_int16(case: Case, dtype: str) -> int:
     return _dense(case, dtype, "int16", per_channel=False)
 
 
-def fully_connected_with_int16_weights(case, dtype):
+def fully_connected_with_int16_weights(case: Case, dtype: str) -> int:
     depth = case.integer(1, 40)
     shapes = (case.integer(1, 3), depth), (case.integer(1, 12), depth)
     operands, result = _layer(case, dtype, shapes, 0, weights=dtype, per_channel=False)
     return case.operator("FULLY_CONNECTED", operands, *result, version=9)
 
 
-def batch_matmul(case, dtype, weights=None):
+def batch_matmul(case: Case, dtype: str, weights: str | None = None) -> int:
     """int32 stands for int8 operands whose sums are not rescaled."""
     batches = case.shape((0, 3), 3)
     rows, depth, columns = case.integer(1, 6), case.integer(1, 20), case.integer(1, 6)
@@ -171,15 +185,16 @@ def batch_matmul(case, dtype, weights=None):
         per_channel=False,
         weights=weights or dtype,
     )
-    case.depth, case.magnitude = depth, 4 * depth
     return case.operator("BATCH_MATMUL", operands[:2], *result, **adjoints)
 
 
-def batch_matmul_with_int8_weights(case, dtype):
+def batch_matmul_with_int8_weights(case: Case, dtype: str) -> int:
     return batch_matmul(case, dtype, "int8")
 
 
-def _volume(case, axes, dilated):
+def _volume(
+    case: Case, axes: str, dilated: bool
+) -> tuple[list[int], list[int], list[int], Attributes]:
     """A window's taps, the sizes of a convolution's input and output, and its attributes."""
     attributes = {"padding": case.flag(), "fused_activation_function": case.activation()}
     taps, large, small = [], [], []
@@ -196,7 +211,7 @@ def _volume(case, axes, dilated):
     return taps, large, small, attributes
 
 
-def transpose_conv(case, dtype, bias=True):
+def transpose_conv(case: Case, dtype: str, bias: Bias = True) -> int:
     taps, large, small, attributes = _volume(case, "hw", dilated=False)
     batch, depth, channels = case.integer(1, 2), case.integer(1, 6), case.integer(1, 6)
     shapes = (batch, *small, depth), (channels, *taps, depth)
@@ -205,15 +220,13 @@ def transpose_conv(case, dtype, bias=True):
     return case.operator("TRANSPOSE_CONV", operands, *result, version=4, **attributes)
 
 
-def transpose_conv_with_int32_bias(case, dtype):
+def transpose_conv_with_int32_bias(case: Case, dtype: str) -> int:
     return transpose_conv(case, dtype, "int32")
 
 
-def mediapipe_transpose_conv(case, dtype):
+def mediapipe_transpose_conv(case: Case, dtype: str) -> int:
     depth = case.integer(1, 6)
     shapes = (*case.shape((3, 3)), depth), (*case.shape((3, 3), 4), depth)
-    case.depth = math.prod(shapes[1][1:])
-    case.magnitude = 16 * case.depth + 4
     constants = [case.constant(case.array(shape, dtype)) for shape in (shapes[1], shapes[1][:1])]
     # XNNPACK takes no stride that is longer than the filter.
     strides = case.integer(1, shapes[1][2]), case.integer(1, shapes[1][1])
@@ -222,7 +235,7 @@ def mediapipe_transpose_conv(case, dtype):
     return case.operator("Convolution2DTransposeBias", operands, custom_options=options)
 
 
-def conv_3d(case, dtype):
+def conv_3d(case: Case, dtype: str) -> int:
     taps, large, _, attributes = _volume(case, "dhw", dilated=True)
     depth = case.integer(1, 4)
     shapes = (case.integer(1, 2), *large, depth), (*taps, depth, case.integer(1, 4))
@@ -230,7 +243,7 @@ def conv_3d(case, dtype):
     return case.operator("CONV_3D", _present(operands), *result, **attributes)
 
 
-def conv_3d_transpose(case, dtype):
+def conv_3d_transpose(case: Case, dtype: str) -> int:
     taps, large, small, attributes = _volume(case, "dhw", dilated=True)
     batch, depth, channels = case.integer(1, 2), case.integer(1, 4), case.integer(1, 4)
     shapes = (batch, *small, depth), (*taps, channels, depth)
@@ -239,17 +252,16 @@ def conv_3d_transpose(case, dtype):
     return case.operator("CONV_3D_TRANSPOSE", operands, *result, **attributes)
 
 
-def l2_pool(case, dtype):
+def l2_pool(case: Case, dtype: str) -> int:
     height, width = case.integer(1, 5), case.integer(1, 5)
-    image, attributes = cpu_cases.window(case, (height, width))
-    case.depth, case.magnitude = height * width, 4
+    image, attributes = kernels.window(case, (height, width))
     source = case.operand((*image, case.integer(1, 5)), dtype)
     return case.operator(
         "L2_POOL_2D", [source], filter_height=height, filter_width=width, **attributes
     )
 
 
-def _sigmoid(case, dtype, kind, outputs):
+def _sigmoid(case: Case, dtype: str, kind: str, outputs: dict[str, tuple[float, int]]) -> int:
     """A quantised input takes every value of its type."""
     if dtype == "float32":
         reach = case.choice(1, 10, 200)
@@ -266,38 +278,38 @@ def _sigmoid(case, dtype, kind, outputs):
     return case.operator(kind, [source], dtype, Quantization.of(*outputs.get(dtype, [2**-15])))
 
 
-def logistic(case, dtype):
-    case.magnitude = 1
+def logistic(case: Case, dtype: str) -> int:
     return _sigmoid(case, dtype, "LOGISTIC", {"uint8": (2**-8, 0), "int8": (2**-8, -128)})
 
 
-def tanh(case, dtype):
+def tanh(case: Case, dtype: str) -> int:
     return _sigmoid(case, dtype, "TANH", {"uint8": (2**-7, 128), "int8": (2**-7, 0)})
 
 
-def tanh_to_any_scale(case, dtype):
+def tanh_to_any_scale(case: Case, dtype: str) -> int:
     return _sigmoid(case, dtype, "TANH", {dtype: (case.scale(0.004, 0.02), case.integer(1, 127))})
 
 
-_TYPES = {
-    conv: LAYER_TYPES,
-    depthwise_conv: LAYER_TYPES,
-    fully_connected: LAYER_TYPES,
-    fully_connected_with_zero_point: ["int8"],
-    fully_connected_to_int16: ["uint8", "int8"],
-    fully_connected_with_int16_weights: ["int16"],
-    batch_matmul: ["float32", DYNAMIC_RANGE, "int8", "int16", "int32"],
-    batch_matmul_with_int8_weights: ["int16"],
-    transpose_conv: LAYER_TYPES,
-    transpose_conv_with_int32_bias: ["int16"],
-    mediapipe_transpose_conv: ["float32"],
-    conv_3d: ["float32"],
-    conv_3d_transpose: ["float32"],
-    cpu_cases.average_pool: ["int16"],
-    cpu_cases.max_pool: ["int16"],
-    l2_pool: ["float32"],
-    logistic: ["float32", "uint8", "int8", "int16"],
-    tanh: ["float32", "uint8", "int8", "int16"],
-    tanh_to_any_scale: ["uint8", "int8"],
-}
-CASES = [(make, dtype) for make, dtypes in _TYPES.items() for dtype in dtypes]
+_IN_LITERT = f"float32 {DYNAMIC_RANGE} uint8"
+
+FORMS = [
+    *forms(conv, _IN_LITERT, micro="int8 int16"),
+    *forms(depthwise_conv, _IN_LITERT, micro="int8 int16"),
+    *forms(fully_connected, _IN_LITERT, micro="int8 int16"),
+    *forms(fully_connected_with_zero_point, "int8"),
+    *forms(fully_connected_to_int16, "uint8 int8"),
+    *forms(fully_connected_with_int16_weights, "int16"),
+    *forms(batch_matmul, f"float32 {DYNAMIC_RANGE} int32", micro="int8 int16"),
+    *forms(batch_matmul_with_int8_weights, "int16"),
+    *forms(transpose_conv, _IN_LITERT, micro="int8 int16"),
+    *forms(transpose_conv_with_int32_bias, "int16"),
+    *forms(mediapipe_transpose_conv, "float32"),
+    *forms(conv_3d, "float32"),
+    *forms(conv_3d_transpose, "float32"),
+    *forms(kernels.average_pool, micro="int16"),
+    *forms(kernels.max_pool, micro="int16"),
+    *forms(l2_pool, "float32"),
+    *forms(logistic, "float32 uint8", micro="int8 int16"),
+    *forms(tanh, "float32 uint8", micro="int8 int16"),
+    *forms(tanh_to_any_scale, "uint8 int8"),
+]

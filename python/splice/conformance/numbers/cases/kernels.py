@@ -1,12 +1,16 @@
-"""Cases for the operators that `cpu` runs, with sizes on both sides of every tile and block."""
+"""Cases for the operators that most devices run, with sizes on both sides of usual tiles."""
+
+from typing import Any
 
 import numpy as np
 
-from splice.graph.ir import Quantization
+from splice.conformance.numbers.cases.case import Attributes, Case
+from splice.conformance.numbers.cases.forms import forms
+from splice.graph.ir import Quantization, Shape
 from splice.graph.operators.spec import Padding
 
 
-def window(case, taps, dilations=(1, 1)):
+def window(case: Case, taps: Shape, dilations: Shape = (1, 1)) -> tuple[Shape, Attributes]:
     """An image's batch, height and width that the window fits in, and the attributes to slide
     it.
     """
@@ -21,21 +25,27 @@ def window(case, taps, dilations=(1, 1)):
     }
 
 
-def weighted(case, kind, dtype, input_shape, filter_shape, axis, **attributes):
+def weighted(
+    case: Case,
+    kind: str,
+    dtype: str,
+    input_shape: Shape,
+    filter_shape: Shape,
+    axis: int,
+    **attributes: Any,
+) -> int:
     """An operator with a filter whose output channels lie along `axis`, and a bias."""
     channels = filter_shape[axis]
-    case.depth = int(np.prod(filter_shape)) // channels
     source, weights = case.operand(input_shape, dtype), case.array(filter_shape, dtype)
     if dtype == "float32":
-        case.magnitude = 16 * case.depth + 4
         operands = [source, case.constant(weights), case.constant(case.array((channels,), dtype))]
         return case.operator(kind, operands, **attributes)
 
     per_channel = dtype != "uint8" and case.flag()
     scales = np.float32([case.scale(0.005, 0.02) for _ in range(channels if per_channel else 1)])
     zero_point = case.integer(0, 255) if dtype == "uint8" else 0
-    input_scale = case.tensors[source].quantization.scales[0]
-    typical_sum = 5000 * np.sqrt(case.depth)
+    input_scale = case.scale_of(source)
+    typical_sum = 5000 * np.sqrt(weights.size // channels)
     bias = case.array((channels,), np.int32, -int(typical_sum), int(typical_sum))
     operands = [
         source,
@@ -48,7 +58,7 @@ def weighted(case, kind, dtype, input_shape, filter_shape, axis, **attributes):
     )
 
 
-def _convolution(case):
+def _convolution(case: Case) -> tuple[Shape, Shape, Attributes]:
     taps = case.choice((3, 3), (1, 1), (case.integer(1, 5), case.integer(1, 5)))
     dilations = case.choice((1, 1), (1, 1), (case.integer(1, 3), case.integer(1, 3)))
     image, attributes = window(case, taps, dilations)
@@ -59,7 +69,7 @@ def _convolution(case):
     )
 
 
-def conv(case, dtype):
+def conv(case: Case, dtype: str) -> int:
     taps, image, attributes = _convolution(case)
     depth, channels = case.integer(1, 19), case.integer(1, 41)
     return weighted(
@@ -67,7 +77,7 @@ def conv(case, dtype):
     )
 
 
-def depthwise(case, dtype):
+def depthwise(case: Case, dtype: str) -> int:
     taps, image, attributes = _convolution(case)
     depth, multiplier = case.integer(1, 41), case.choice(1, 1, 2, 3)
     shapes = (*image, depth), (1, *taps, depth * multiplier)
@@ -76,30 +86,29 @@ def depthwise(case, dtype):
     )
 
 
-def fully_connected(case, dtype):
+def fully_connected(case: Case, dtype: str) -> int:
     depth = case.integer(1, 70)
     shapes = (*case.shape((1, 2)), depth), (case.integer(1, 41), depth)
     attributes = {"keep_num_dims": case.flag(), "fused_activation_function": case.activation()}
     return weighted(case, "FULLY_CONNECTED", dtype, *shapes, 0, **attributes)
 
 
-def _pool(case, dtype, kind):
+def _pool(case: Case, dtype: str, kind: str) -> int:
     height, width = case.integer(1, 7), case.integer(1, 7)
     image, attributes = window(case, (height, width))
-    case.depth, case.magnitude = height * width, 4
     source = case.operand((*image, case.integer(1, 41)), dtype)
     return case.operator(kind, [source], filter_height=height, filter_width=width, **attributes)
 
 
-def average_pool(case, dtype):
+def average_pool(case: Case, dtype: str) -> int:
     return _pool(case, dtype, "AVERAGE_POOL_2D")
 
 
-def max_pool(case, dtype):
+def max_pool(case: Case, dtype: str) -> int:
     return _pool(case, dtype, "MAX_POOL_2D")
 
 
-def add(case, dtype):
+def add(case: Case, dtype: str) -> int:
     shape = case.shape(longest=9)
     operands = [case.operand(shape, dtype), case.operand(shape, dtype)]
     quantization = case.quantization(dtype, 0.05, 0.4)
@@ -108,18 +117,16 @@ def add(case, dtype):
     )
 
 
-def mean(case, dtype):
+def mean(case: Case, dtype: str) -> int:
     shape = case.shape((2, 4), longest=9)
     first = case.integer(0, len(shape) - 1)
     axes = list(range(first, case.integer(first + 1, len(shape))))
-    case.depth, case.magnitude = int(np.prod([shape[axis] for axis in axes])), 4
     operands = [case.operand(shape, dtype), case.ints(axes)]
     return case.operator("MEAN", operands, dtype, case.quantization(dtype), keep_dims=case.flag())
 
 
-def softmax(case, dtype):
+def softmax(case: Case, dtype: str) -> int:
     shape = (*case.shape((0, 2)), case.integer(1, 200))
-    case.depth = shape[-1] + 16  # The exponent's own rounding is magnified by its size.
     quantization = None if dtype == "float32" else Quantization.of(1 / 256, np.iinfo(dtype).min)
     return case.operator(
         "SOFTMAX",
@@ -130,20 +137,20 @@ def softmax(case, dtype):
     )
 
 
-def quantize(case, dtype):
+def quantize(case: Case, dtype: str) -> int:
     """From `dtype` to int8."""
     source = case.operand(case.shape(longest=9), dtype)
     return case.operator("QUANTIZE", [source], "int8", case.quantization("int8"))
 
 
-def dequantize(case, dtype):
+def dequantize(case: Case, dtype: str) -> int:
     """To `dtype`, from int8."""
     source = case.operand(case.shape(longest=9), "int8")
     kind = "DEQUANTIZE" if dtype == "float32" else "QUANTIZE"
     return case.operator(kind, [source], dtype, case.quantization(dtype))
 
 
-def reshape(case, dtype):
+def reshape(case: Case, dtype: str) -> int:
     shape = case.shape()
     grown = case.operator(
         "EXPAND_DIMS", [case.operand(shape, dtype), case.ints(case.integer(-1, len(shape)))]
@@ -151,22 +158,7 @@ def reshape(case, dtype):
     return case.operator("RESHAPE", [case.operator("SQUEEZE", [grown]), case.ints([-1, shape[0]])])
 
 
-CASES = [
-    conv,
-    depthwise,
-    fully_connected,
-    average_pool,
-    max_pool,
-    add,
-    mean,
-    softmax,
-    quantize,
-    dequantize,
-    reshape,
-]
-
-
-def extreme_scales(case, dtype):
+def extreme_scales(case: Case, dtype: str) -> int:
     """Channels that shift left, shift far right or vanish, with biases near the accumulator's
     ends.
     """
@@ -188,7 +180,7 @@ def extreme_scales(case, dtype):
     return case.operator("CONV_2D", operands, **attributes)
 
 
-def rounding_edges(case, dtype, kind="CONV_2D"):
+def rounding_edges(case: Case, dtype: str, kind: str = "CONV_2D") -> int:
     """Sums on both sides of each step's edge, so that the last bits of the multiplier show."""
     scales = [np.float32(case.scale(low, 2 * low)) for low in (0.001, 0.0001, 0.5)]
     edges = (np.arange(60, 124) + 0.5) * float(scales[2]) / (float(scales[0]) * float(scales[1]))
@@ -203,11 +195,11 @@ def rounding_edges(case, dtype, kind="CONV_2D"):
     return case.operator(kind, operands, dtype, Quantization.of(scales[2]), **strides)
 
 
-def fully_connected_edges(case, dtype):
+def fully_connected_edges(case: Case, dtype: str) -> int:
     return rounding_edges(case, dtype, "FULLY_CONNECTED")
 
 
-def large(case, dtype):
+def large(case: Case, dtype: str) -> int:
     """Enough work for several panels, bands and threads."""
     image = 1, case.integer(20, 60), case.integer(20, 60), case.choice(8, 24, 70)
     strides = {"stride_h": case.integer(1, 2), "stride_w": 1}
@@ -227,9 +219,24 @@ def large(case, dtype):
     )
 
 
-# Each case, with each type that it comes in.
-TYPED_CASES = [(make, dtype) for make in (*CASES, large) for dtype in ("float32", "int8", "uint8")]
-TYPED_CASES += [
-    (make, dtype) for make in (extreme_scales, rounding_edges) for dtype in ("int8", "uint8")
+_EVERY_TYPE = (
+    conv,
+    depthwise,
+    fully_connected,
+    average_pool,
+    max_pool,
+    add,
+    mean,
+    softmax,
+    quantize,
+    dequantize,
+    large,
+)
+
+FORMS = [
+    *(form for make in _EVERY_TYPE for form in forms(make, "float32 uint8", both="int8")),
+    *forms(reshape, "float32 uint8 int8"),
+    *forms(extreme_scales, "uint8", both="int8"),
+    *forms(rounding_edges, "uint8", both="int8"),
+    *forms(fully_connected_edges, both="int8"),
 ]
-TYPED_CASES += [(fully_connected_edges, "int8")]

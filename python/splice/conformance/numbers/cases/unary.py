@@ -2,61 +2,62 @@
 
 import numpy as np
 
-from tests.operators.math.forms import forms, of, scale_of
+from splice.conformance.numbers.cases.case import Case
+from splice.conformance.numbers.cases.forms import forms, of
+from splice.graph.ir import Shape
 
 
-def _shape(case):
+def _shape(case: Case) -> Shape:
     """Often long enough to meet most entries of a table."""
     return (*case.shape((0, 2), longest=3), case.choice(300, case.integer(1, 9)))
 
 
-def _source(case, dtype, most=0.2):
+def _source(case: Case, dtype: str, most: float = 0.2) -> int:
     values = case.array(_shape(case), dtype)
     if values.dtype.kind == "f":
         values.flat[::3] = np.round(values.flat[::3] * 2) / 2  # Ties, whole numbers and zeros.
     return case.feed(values, case.quantization(dtype, most / 20, most))
 
 
-def rescaled(case, dtype, kind, most=0.2):
+def rescaled(case: Case, dtype: str, kind: str, most: float = 0.2) -> int:
     source = _source(case, dtype, most)
     return case.operator(kind, [source], dtype, case.quantization(dtype, most / 20, most))
 
 
-def unscaled(case, dtype, kind):
+def unscaled(case: Case, dtype: str, kind: str) -> int:
     return case.operator(kind, [case.feed(case.array(case.shape((0, 5)), dtype))])
 
 
-def one_scale(case, dtype, kind):
+def one_scale(case: Case, dtype: str, kind: str) -> int:
     return case.operator(kind, [_source(case, dtype)])
 
 
-def root(case, dtype, kind):
+def root(case: Case, dtype: str, kind: str) -> int:
     quantization = case.quantization(dtype)
     least = quantization.zero_points[0] if quantization else -1
     source = case.feed(case.array(_shape(case), dtype, least), quantization)
     return case.operator(kind, [source], dtype, case.quantization(dtype, 0.004, 0.05))
 
 
-def leaky_relu(case, dtype):
+def leaky_relu(case: Case, dtype: str) -> int:
     alpha = case.choice(0.2, 0.0, case.scale(0.01, 3), -case.scale(0.01, 3))
     source = _source(case, dtype)
     return case.operator("LEAKY_RELU", [source], dtype, case.quantization(dtype), alpha=alpha)
 
 
-def gelu(case, dtype):
-    case.magnitude = 4  # Far below zero the result is the difference of terms of this size.
+def gelu(case: Case, dtype: str) -> int:
     source, quantization = _source(case, dtype, 0.08), case.quantization(dtype, 0.004, 0.08)
     return case.operator("GELU", [source], dtype, quantization, approximate=case.flag())
 
 
-def hard_swish(case, dtype):
+def hard_swish(case: Case, dtype: str) -> int:
     source = _source(case, dtype, case.choice(0.2, 0.02, 2))
-    step = 1 if dtype == "float32" else scale_of(case, source)
+    step = 1 if dtype == "float32" else case.scale_of(source)
     quantization = case.quantization(dtype, step / 4, step * 2)
     return case.operator("HARD_SWISH", [source], dtype, quantization)
 
 
-def fake_quant(case, dtype):
+def fake_quant(case: Case, dtype: str) -> int:
     bounds = {"min": -case.flag() * case.scale(0.1, 4), "max": case.scale(0.1, 4)}
     source = _source(case, dtype)
     return case.operator("FAKE_QUANT", [source], num_bits=case.integer(2, 16), **bounds)

@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from splice.graph.ir import Quantization
-from tests.operators.math.forms import forms, of, scale_of, stray_quantization
+from splice.conformance.numbers.cases.case import Case
+from splice.conformance.numbers.cases.drawing import stray_quantization
+from splice.conformance.numbers.cases.forms import forms, of
+from splice.graph.ir import Array, Quantization, Shape
 
 
-def shapes(case, count=2, ranks=(0, 4)):
+def shapes(case: Case, count: int = 2, ranks: tuple[int, int] = (0, 4)) -> list[Shape]:
     """Shapes that broadcast together."""
     whole = case.shape(ranks, longest=7)
     if not case.integer(0, 2):
@@ -17,29 +19,29 @@ def shapes(case, count=2, ranks=(0, 4)):
     ]
 
 
-def _operands(case, dtype):
+def _operands(case: Case, dtype: str) -> list[int]:
     return [case.operand(shape, dtype) for shape in shapes(case)]
 
 
-def _without(values, unwanted):
+def _without(values: Array, unwanted: int) -> Array:
     return np.where(values == unwanted, unwanted ^ 1, values).astype(values.dtype)
 
 
-def sum_like(case, dtype, kind):
+def sum_like(case: Case, dtype: str, kind: str) -> int:
     quantization = case.quantization(dtype, 0.05, 0.4)
     attributes = {"fused_activation_function": case.activation(), "pot_scale_int16": case.flag()}
     return case.operator(kind, _operands(case, dtype), dtype, quantization, **attributes)
 
 
-def power_of_two_scales(case, dtype, kind):
-    def scale():
+def power_of_two_scales(case: Case, dtype: str, kind: str) -> int:
+    def scale() -> Quantization:
         return Quantization.of(2.0 ** -case.integer(10, 13))
 
     operands = [case.feed(case.array(shape, dtype), scale()) for shape in shapes(case)]
     return case.operator(kind, operands, dtype, scale())
 
 
-def unscaled(case, dtype, kind):
+def unscaled(case: Case, dtype: str, kind: str) -> int:
     """Integers that stand for themselves, and a fused activation."""
     operands = []
     for shape in shapes(case):
@@ -48,22 +50,21 @@ def unscaled(case, dtype, kind):
     return case.operator(kind, operands, fused_activation_function=case.activation())
 
 
-def plain(case, dtype, kind):
+def plain(case: Case, dtype: str, kind: str) -> int:
     return case.operator(kind, [case.feed(case.array(shape, dtype)) for shape in shapes(case)])
 
 
-def mul(case, dtype):
+def mul(case: Case, dtype: str) -> int:
     activation = 0 if dtype == "complex64" else case.activation()
     operands = _operands(case, dtype)
     if dtype == "complex64":
-        case.depth, case.magnitude = 2, 32
         for values in case.values:
             values.imag = case.array(values.shape, np.float32)
     quantization = case.quantization(dtype, 0.1, 2)
     return case.operator("MUL", operands, dtype, quantization, fused_activation_function=activation)
 
 
-def narrowing_mul(case, dtype):
+def narrowing_mul(case: Case, dtype: str) -> int:
     shape, unit = case.shape(), Quantization.of(2.0**-15)
     operands = [case.feed(case.array(shape, np.int16), unit) for _ in range(2)]
     return case.operator(
@@ -71,45 +72,45 @@ def narrowing_mul(case, dtype):
     )
 
 
-def div(case, dtype):
+def div(case: Case, dtype: str) -> int:
     a, b = _operands(case, dtype)
     quantization = None
     if case.tensors[a].quantization:
-        case.values[1] = _without(case.values[1], case.tensors[b].quantization.zero_points[0])
+        case.values[1] = _without(case.values[1], case.zero_point_of(b))
         # For a smaller multiplier the oracles shift by more than 31 bits, which is undefined.
         least = 2**14 if dtype == "int16" else 2**6
-        step = scale_of(case, a) / scale_of(case, b) / case.scale(least, 4 * least)
-        quantization = Quantization.of(step, case.quantization(dtype).zero_points)
+        step = case.scale_of(a) / case.scale_of(b) / case.scale(least, 4 * least)
+        quantization = Quantization.of(step, case.steps_of(dtype).zero_points)
     return case.operator(
         "DIV", [a, b], dtype, quantization, fused_activation_function=case.activation()
     )
 
 
-def floored(case, dtype, kind):
+def floored(case: Case, dtype: str, kind: str) -> int:
     a, b = (case.array(shape, dtype) for shape in shapes(case))
     if dtype != "float32":
         a, b = _without(a, np.iinfo(dtype).min), _without(b // case.choice(1, 16), 0)
     return case.operator(kind, [case.feed(a), case.feed(b)])
 
 
-def power(case, dtype):
+def power(case: Case, dtype: str) -> int:
     base, exponent = shapes(case)
     bounds = ((-7, 7), (0, 10)) if dtype == "int32" else ((-1, 4), (-2, 3))
     values = case.array(base, dtype, *bounds[0]), case.array(exponent, dtype, *bounds[1])
     return case.operator("POW", [case.feed(value) for value in values])
 
 
-def atan2(case, dtype):
+def atan2(case: Case, dtype: str) -> int:
     shape = case.shape()
     return case.operator("ATAN2", [case.operand(shape, dtype), case.operand(shape, dtype)])
 
 
-def squared_difference(case, dtype):
+def squared_difference(case: Case, dtype: str) -> int:
     quantization = case.quantization(dtype, 0.5, 8)
     return case.operator("SQUARED_DIFFERENCE", _operands(case, dtype), dtype, quantization)
 
 
-def prelu(case, dtype):
+def prelu(case: Case, dtype: str) -> int:
     shape = case.shape(longest=7)
     slopes = tuple(case.choice(n, 1) for n in shape[case.integer(0, len(shape) - 1) :])
     slope_type = "int8" if dtype == "int16" else dtype
@@ -120,13 +121,13 @@ def prelu(case, dtype):
     return case.operator("PRELU", operands, dtype, case.quantization(dtype))
 
 
-def one_scale(case, dtype, kind):
+def one_scale(case: Case, dtype: str, kind: str) -> int:
     quantization = case.quantization(dtype)
     operands = [case.feed(case.array(shape, dtype), quantization) for shape in shapes(case)]
     return case.operator(kind, operands)
 
 
-def right_shift(case, dtype):
+def right_shift(case: Case, dtype: str) -> int:
     values, amounts = shapes(case)
     limits = np.iinfo(dtype)
     operands = [
@@ -136,7 +137,7 @@ def right_shift(case, dtype):
     return case.operator("RIGHT_SHIFT", operands)
 
 
-def comparison(case, dtype, kind):
+def comparison(case: Case, dtype: str, kind: str) -> int:
     """Few distinct values, in steps that are often alike, so that many pairs are equal."""
     operands = []
     for shape in shapes(case):
@@ -152,15 +153,14 @@ def comparison(case, dtype, kind):
     return case.operator(kind, operands, bool)
 
 
-def add_n(case, dtype):
+def add_n(case: Case, dtype: str) -> int:
     shape, quantization = case.shape(), case.quantization(dtype)
-    case.depth = case.integer(2, 5)
-    case.magnitude = 4 * case.depth
-    operands = [case.feed(case.array(shape, dtype), quantization) for _ in range(case.depth)]
+    count = case.integer(2, 5)
+    operands = [case.feed(case.array(shape, dtype), quantization) for _ in range(count)]
     return case.operator("ADD_N", operands, dtype, case.quantization(dtype, 0.2, 1))
 
 
-def choice(case, dtype, kind):
+def choice(case: Case, dtype: str, kind: str) -> int:
     if kind == "SELECT":
         shape = case.shape()
         condition, *choices = case.choice(shape, shape[:1], ()), shape, shape

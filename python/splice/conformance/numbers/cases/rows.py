@@ -1,26 +1,23 @@
 """Cases for the operators that normalise each row."""
 
-from functools import partial
-
 import numpy as np
 
+from splice.conformance.numbers.cases.case import Case
+from splice.conformance.numbers.cases.forms import forms
 from splice.graph.ir import Quantization
-from tests.operators.math.forms import Form, forms
-from tests.support import oracles
 
 
-def _rows(case, dtype, ranks=(0, 3)):
+def _rows(case: Case, dtype: str, ranks: tuple[int, int] = (0, 3)) -> int:
     shape = (*case.shape(ranks), case.choice(case.integer(1, 200), case.integer(1, 5)))
-    case.depth = shape[-1] + 16  # An exponent's own rounding is magnified by its size.
     return case.feed(case.array(shape, dtype), case.quantization(dtype, 0.002, 0.5))
 
 
-def _softmax(case, source, dtype, quantization):
+def _softmax(case: Case, source: int, dtype: str, quantization: Quantization | None) -> int:
     beta = case.choice(1.0, case.scale(0.2, 3))
     return case.operator("SOFTMAX", [source], dtype, quantization, beta=beta)
 
 
-def softmax(case, dtype):
+def softmax(case: Case, dtype: str) -> int:
     quantization = None
     if dtype != "float32":
         fixed = (2.0**-15, 0) if dtype == "int16" else (2.0**-8, np.iinfo(dtype).min)
@@ -28,28 +25,27 @@ def softmax(case, dtype):
     return _softmax(case, _rows(case, dtype), dtype, quantization)
 
 
-def widening_softmax(case, dtype):
+def widening_softmax(case: Case, dtype: str) -> int:
     return _softmax(case, _rows(case, dtype), "int16", Quantization.of(2.0**-16, -32768))
 
 
-def log_softmax(case, dtype):
+def log_softmax(case: Case, dtype: str) -> int:
     quantization = None if dtype == "float32" else Quantization.of(1 / 16, np.iinfo(dtype).max)
-    case.magnitude = 16
     return case.operator("LOG_SOFTMAX", [_rows(case, dtype)], dtype, quantization)
 
 
-def l2_normalization(case, dtype):
+def l2_normalization(case: Case, dtype: str) -> int:
     source, quantization = _rows(case, dtype), None
     values, zero = case.values[0], 0
     if dtype != "float32":
         quantization = Quantization.of(1 / 128, np.iinfo(dtype).min + 128)
-        zero = int(case.tensors[source].quantization.zero_points[0])
+        zero = case.zero_point_of(source)
     if case.flag():  # Rows that are zero, or nearly.
         values[..., case.integer(0, 2) :] = zero
     return case.operator("L2_NORMALIZATION", [source], dtype, quantization)
 
 
-def local_response_normalization(case, dtype):
+def local_response_normalization(case: Case, dtype: str) -> int:
     attributes = {
         "radius": case.integer(0, 6),
         "bias": case.scale(0.5, 2),
@@ -65,11 +61,5 @@ FORMS = [
     *forms(widening_softmax, "uint8", both="int8"),
     *forms(log_softmax, "float32 uint8", both="int8"),
     *forms(l2_normalization, "float32 uint8", both="int8"),
-    # LiteRT's reference kernel leaves the last channel out of the window. Its default kernel keeps
-    # it, as the operator's definition does.
-    Form(
-        local_response_normalization,
-        "float32",
-        partial(oracles.LiteRt, kernels="BUILTIN_WITHOUT_DEFAULT_DELEGATES"),
-    ),
+    *forms(local_response_normalization, "float32"),
 ]

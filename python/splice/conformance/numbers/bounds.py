@@ -1,0 +1,163 @@
+"""How far one operator that is not exact may be from `reference`: rules 9.2 to 9.4."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from splice.conformance.numbers.runner import RUNS, Reference
+from splice.conformance.numbers.sample import Sample, operands
+from splice.graph.ir import Array, ElementType, Graph, Operator, Tensor
+
+FLUSHED = 2.0**-120
+MOST_TERMS = 2048  # Stands for a branch or a loop, whose insides are not seen.
+
+# For each layer, the positions of its source and its weights. A bias follows both.
+_LAYERS = {
+    **dict.fromkeys(
+        ("CONV_2D", "DEPTHWISE_CONV_2D", "CONV_3D", "FULLY_CONNECTED", "BATCH_MATMUL"), (0, 1)
+    ),
+    "Convolution2DTransposeBias": (0, 1),
+    "TRANSPOSE_CONV": (2, 1),
+    "CONV_3D_TRANSPOSE": (2, 1),
+}
+_SEGMENTS = ("SEGMENT_SUM", "UNSORTED_SEGMENT_SUM", "SCATTER_ND")
+# Given its operands' absolute values, each of these gives the sum of its terms' absolute values.
+_SUMS = {*_LAYERS, *_SEGMENTS, "ADD", "SUB", "ADD_N", "AVERAGE_POOL_2D", "MEAN", "SUM", "CUMSUM"}
+_EXPONENTIAL = ("SOFTMAX", "LOG_SOFTMAX", "LOCAL_RESPONSE_NORMALIZATION")
+
+
+def is_real(tensor: Tensor) -> bool:
+    return tensor.type.has_dtype and tensor.type.dtype.kind in "fc"
+
+
+def has_steps(tensor: Tensor) -> bool:
+    """Indices, counts and truths have no step to be within."""
+    return tensor.quantization is not None and not is_real(tensor)
+
+
+def is_recurrent(op: Operator) -> bool:
+    return op.kind.endswith(("LSTM", "RNN", "SVDF"))
+
+
+def is_dynamic_range(graph: Graph, op: Operator) -> bool:
+    return (
+        (op.label in _LAYERS or is_recurrent(op))
+        and graph.tensors[op.outputs[0]].type is ElementType.FLOAT32
+        and any(graph.tensors[index].type.bits <= 8 for index in operands(op))
+    )
+
+
+def terms(graph: Graph, op: Operator) -> int:
+    """The `n` of rule 9.3."""
+    inputs, result = [graph.tensors[i] for i in operands(op)], graph.tensors[op.outputs[0]]
+    source, options = inputs[0], op.attributes
+    if op.kind == "BATCH_MATMUL":
+        return source.shape[-2 if options["adj_x"] else -1]
+    if op.label in _LAYERS:
+        return inputs[1].size // max(result.shape[-1] if result.shape else 1, 1)
+    if is_recurrent(op):
+        return source.shape[-1] + result.shape[-1]
+    if op.kind.endswith("POOL_2D"):
+        return int(np.prod([options["filter_height"], options["filter_width"]]))
+    if op.kind in _EXPONENTIAL:
+        return source.shape[-1] + 16  # An exponent's own rounding is magnified by its size.
+    counts: dict[tuple[str, ...], Callable[[], int]] = {
+        ("IF", "WHILE"): lambda: MOST_TERMS,
+        ("ADD_N",): lambda: len(inputs),
+        ("MEAN", "SUM", "REDUCE_PROD"): lambda: source.size // max(result.size, 1),
+        ("CUMSUM",): lambda: max(source.shape),
+        ("L2_NORMALIZATION", "RFFT2D"): lambda: source.shape[-1],
+        ("RESIZE_BILINEAR",): lambda: max(source.shape[1:3]),  # As a coordinate's rounding grows.
+        ("SEGMENT_SUM", "UNSORTED_SEGMENT_SUM", "UNSORTED_SEGMENT_PROD"): lambda: inputs[1].size,
+        ("SCATTER_ND",): lambda: math.prod(source.shape[:-1]),
+    }
+    return next((count() for kinds, count in counts.items() if op.kind in kinds), 1)
+
+
+def bounds(reference: Reference, sample: Sample, op: Operator) -> list[Array]:
+    """For each of the results of an operator in a traced sample. Each broadcasts to its result."""
+    found = []
+    for index in op.outputs:
+        tensor = sample.graph.tensors[index]
+        if not is_real(tensor):
+            found.append(np.array(float(has_steps(tensor))))
+            continue
+        magnitude = _magnitude(reference, sample, op, sample.values[index])
+        bound = (terms(sample.graph, op) + 8) * 2.0**-23 * magnitude + FLUSHED
+        if tensor.type is ElementType.FLOAT16:
+            bound = bound + 2.0**-10 * magnitude + 2.0**-24
+        found.append(np.asarray(bound))
+    return found
+
+
+def activation_rounding(reference: Reference, sample: Sample, op: Operator) -> Array:
+    """What a dynamic-range operator may lose by rounding its source to 8 bits, as LiteRT does."""
+    if is_recurrent(op):
+        return np.array(_largest(sample.values[op.outputs[0]], 1) * _steps(sample.graph, op) / 32)
+    source, weights = (op.inputs[position] for position in _LAYERS[op.label])
+    half_step = _largest(_value(sample, source)) / 254
+
+    def rounding(index: int, value: Array) -> Array:
+        return value if index == weights else np.full_like(value, half_step * (index == source))
+
+    return _of_absolute_values(reference, sample, op, rounding)
+
+
+def _value(sample: Sample, index: int) -> Array:
+    data = sample.graph.tensors[index].data
+    return sample.values[index] if data is None else data
+
+
+def _largest(values: Array, least: float = 0) -> float:
+    return float(np.abs(values[np.isfinite(values)]).max(initial=least))
+
+
+def _steps(graph: Graph, op: Operator) -> int:
+    if "SEQUENCE" not in op.kind:
+        return 1
+    return graph.tensors[op.inputs[0]].shape[0 if op.attributes["time_major"] else 1]
+
+
+def _magnitude(reference: Reference, sample: Sample, op: Operator, result: Array) -> Array | float:
+    """The `m` of rule 9.3."""
+    if op.label in _SUMS and result.dtype == np.float32:
+        return _of_absolute_values(reference, sample, op, lambda _, value: value)
+    if is_recurrent(op):  # Each step inherits the error of those before it.
+        return _largest(result, 4) * RUNS * _steps(sample.graph, op)
+    if op.kind in ("LOGISTIC", "TANH"):
+        return 1.0
+    if op.kind in ("GELU", "LOG_SOFTMAX", "RESIZE_BILINEAR"):  # Terms of the input's size cancel.
+        return max(
+            _largest(_value(sample, op.inputs[0]), op.kind == "LOG_SOFTMAX"), _largest(result)
+        )
+    return _largest(result)
+
+
+def _dequantized(tensor: Tensor, stored: Array) -> Array:
+    assert tensor.quantization is not None
+    shape = [-1 if axis == tensor.quantization.axis else 1 for axis in range(stored.ndim)]
+    return np.asarray(stored.view(np.int8) * tensor.quantization.scales.reshape(shape))
+
+
+def _of_absolute_values(
+    reference: Reference, sample: Sample, op: Operator, change: Callable[[int, Array], Array]
+) -> Array:
+    """The result, with no activation, for each real operand's absolute value after `change`."""
+    tensors, values = list(sample.graph.tensors), {}
+    for index in operands(op):
+        tensor, value = tensors[index], _value(sample, index)
+        if op.label in _LAYERS and tensor.type.bits == 8:
+            value = _dequantized(tensor, value)
+            tensor = replace(tensor, type=ElementType.FLOAT32, quantization=None)
+        if is_real(tensor):
+            value = np.asarray(change(index, np.abs(value)))
+        tensors[index] = replace(tensor, data=None if tensor.data is None else value)
+        values[index] = value
+    attributes = dict(op.attributes)
+    if "fused_activation_function" in attributes:
+        attributes["fused_activation_function"] = 0
+    linear = replace(op, kind="ADD" if op.kind == "SUB" else op.kind, attributes=attributes)
+    alone = Sample(sample.name, Graph(tuple(tensors), (linear,), (), ()), values).part([linear])
+    return np.nan_to_num(reference.run(alone)[0].astype(np.float64), nan=0, posinf=0)

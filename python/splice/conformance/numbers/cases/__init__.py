@@ -1,0 +1,1 @@
+"""Seeded random models of every operator, in every type that it comes in."""

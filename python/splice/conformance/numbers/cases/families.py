@@ -1,0 +1,34 @@
+"""Every form of a single operator, by family."""
+
+from collections.abc import Mapping, Sequence
+
+from splice.conformance.numbers.cases import (
+    binary,
+    conversion,
+    detection,
+    images,
+    indexing,
+    kernels,
+    layers,
+    moving,
+    recurrent,
+    reducing,
+    rows,
+    unary,
+)
+from splice.conformance.numbers.cases.forms import Form
+
+FAMILIES: Mapping[str, Sequence[Form]] = {
+    "kernels": kernels.FORMS,
+    "layers": layers.FORMS,
+    "recurrent": recurrent.FORMS,
+    "binary": binary.FORMS,
+    "unary": unary.FORMS,
+    "rows": rows.FORMS,
+    "conversion": conversion.FORMS,
+    "detection": detection.FORMS,
+    "moving": moving.FORMS,
+    "images": images.FORMS,
+    "indexing": indexing.FORMS,
+    "reducing": reducing.FORMS,
+}

@@ -1,0 +1,192 @@
+"""Decides whether a sample's outputs are as close to those of `reference` as section 9 asks."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate
+
+import numpy as np
+
+from splice.conformance.numbers import bounds
+from splice.conformance.numbers.runner import Reference
+from splice.conformance.numbers.sample import Sample, uses_state
+from splice.graph.ir import Array, Operator
+
+# Every error upwards, every error downwards, and then errors of random signs.
+_SIGNS = (0, 1, -1, 0, 0, 0)
+_MARGIN = 3  # The trials show what is typical of the worst errors, and not the very worst.
+
+_JUMPING = {
+    *("CEIL", "FLOOR", "ROUND", "SIGN", "FLOOR_DIV", "FLOOR_MOD", "FAKE_QUANT", "CAST", "BITCAST"),
+    *("IF", "WHILE", "CUSTOM", "TOPK_V2", "ATAN2"),
+}
+
+
+@dataclass(frozen=True)
+class Departure:
+    rule: str
+    message: str
+    op: Operator | None = None  # The one whose result is wrong.
+
+
+def judgeable(sample: Sample, inexact: Collection[Operator]) -> list[Operator]:
+    """The sample's operators, less each whose result might jump on an allowed error before it."""
+    graph, kept = sample.graph, []
+    tainted: set[int] = set()
+    for op in sample.operators:
+        results = (graph.tensors[index] for index in op.outputs)
+        is_smooth = (
+            (op.kind not in _JUMPING or op.label == "Convolution2DTransposeBias")
+            and all(bounds.is_real(tensor) or bounds.has_steps(tensor) for tensor in results)
+            and not uses_state(graph, op)
+        )
+        inherits = not tainted.isdisjoint(op.inputs)
+        if is_smooth or not inherits:
+            kept.append(op)
+            tainted.update(op.outputs if inherits or op in inexact else ())
+    return kept
+
+
+class Allowance:
+    """How far the outputs of a traced sample may be from the trace.
+
+    An output has the bound of the operator that makes it. Where that operator inherits error, the
+    output also has a multiple of its spread: how far it moves when `reference` runs the graph
+    with the whole of each inexact operator's bound added to that operator's results.
+    """
+
+    def __init__(self, reference: Reference, sample: Sample, inexact: Collection[Operator]) -> None:
+        self._reference, self._sample, self._inexact = reference, sample, inexact
+        self._bounds: dict[Operator, list[Array]] = {}
+        self._heirs: set[Operator] = set()
+        self.tainted: set[int] = set()
+        for op in sample.operators:
+            if not self.tainted.isdisjoint(op.inputs):
+                self._heirs.add(op)
+            if op in self._heirs or op in inexact:
+                self.tainted.update(op.outputs)
+
+    def widening(self) -> Iterator[dict[int, Array]]:
+        """Bounds for the tainted outputs, each wider and costlier than the last."""
+        own = {
+            index: bound
+            for op in self._sample.operators
+            if self.tainted.intersection(op.outputs, self._sample.graph.outputs)
+            for index, bound in zip(op.outputs, self._bounds_of(op), strict=True)
+            if index in self._sample.graph.outputs
+        }
+        yield own
+        inherited = [index for op in self._heirs for index in op.outputs if index in own]
+        trials = (self._spread(inherited, *trial) for trial in enumerate(_SIGNS))
+        for spread in accumulate(trials, np.maximum) if inherited else ():
+            yield own | {i: own[i] + _MARGIN * s for i, s in zip(inherited, spread, strict=True)}
+
+    def _bounds_of(self, op: Operator) -> list[Array]:
+        if op not in self._bounds:
+            reference, sample = self._reference, self._sample
+            self._bounds[op] = bounds.bounds(reference, sample, op)
+            if bounds.is_dynamic_range(sample.graph, op):
+                rounding = bounds.activation_rounding(reference, sample, op)
+                self._bounds[op] = [bound + rounding for bound in self._bounds[op]]
+        return self._bounds[op]
+
+    def _spread(self, outputs: Sequence[int], seed: int, sign: int) -> Array:
+        sample, generator = self._sample, np.random.default_rng(seed)
+        values = dict(sample.values)
+        for op in sample.operators:
+            if op in self._heirs:
+                results = self._reference.run(replace(sample, values=values).part([op]))
+                values.update(zip(op.outputs, results, strict=True))
+            # The least change in a float can tip the rounding of an integer made from it.
+            tips = op in self._heirs and op.kind == "QUANTIZE"
+            if op in self._inexact or tips:
+                for index, bound in zip(op.outputs, self._bounds_of(op), strict=True):
+                    signs = sign or generator.choice([-1, 1], values[index].shape)
+                    values[index] = _moved(values[index], signs * bound)
+        gaps = (distance(values[index], sample.values[index]) for index in outputs)
+        return np.array([gap[np.isfinite(gap)].max(initial=0) for gap in gaps])
+
+
+def _moved(values: Array, by: Array) -> Array:
+    if not by.any():
+        return values
+    if values.dtype.kind in "fc":
+        with np.errstate(over="ignore"):
+            return np.asarray(values + by).astype(values.dtype)
+    limits = np.iinfo(values.dtype)
+    return np.asarray(np.clip(values + by, limits.min, limits.max)).astype(values.dtype)
+
+
+def distance(actual: Array, expected: Array) -> Array:
+    """Equal infinities are no distance apart, and nor are two NaNs. One NaN is infinitely far."""
+    if expected.dtype.kind == "b":
+        actual, expected = actual.view(np.uint8), expected.view(np.uint8)
+    if expected.dtype.kind in "iu":  # Subtracted as integers, since a double cannot hold them all.
+        high, low = np.maximum(actual, expected), np.minimum(actual, expected)
+        gap = np.subtract(high, low, dtype=np.uint64, casting="unsafe")
+        return np.asarray(gap, np.float64)
+    with np.errstate(invalid="ignore", over="ignore"):
+        wide = np.result_type(expected, np.float64)
+        gap = np.abs(actual.astype(wide) - expected.astype(wide))
+        same = (actual == expected) | (np.isnan(actual) & np.isnan(expected))
+    return np.where(same, 0, np.where(np.isnan(gap), np.inf, gap))
+
+
+def _differing(actual: Array, expected: Array) -> Array:
+    """Where the bytes differ, other than in a NaN."""
+    differs = distance(actual, expected) > 0
+    if expected.dtype.kind == "f":
+        differs |= (np.signbit(actual) != np.signbit(expected)) & (expected == 0)
+    return np.asarray(differs)
+
+
+def judge(
+    reference: Reference, sample: Sample, inexact: Collection[Operator], outputs: Sequence[Array]
+) -> Departure | None:
+    """The first of a vendor's `outputs` that is further from the trace than is allowed."""
+    actual = {
+        index: value
+        for index, value in zip(sample.graph.outputs, outputs, strict=True)
+        if value.tobytes() != sample.values[index].tobytes()
+    }
+    if not actual:
+        return None
+    allowance = Allowance(reference, sample, inexact)
+    makers = {index: op for op in sample.operators for index in op.outputs}
+    for index in sorted(actual.keys() - allowance.tainted):
+        if (wrong := _differing(actual[index], sample.values[index])).any():
+            return _not_exact(reference, sample, makers[index], index, actual[index], wrong)
+
+    gaps = {i: distance(actual[i], sample.values[i]) for i in actual if i in allowance.tainted}
+    for allowed in allowance.widening():
+        if not (beyond := [index for index in gaps if (gaps[index] > allowed[index]).any()]):
+            return None
+    index, graph = beyond[0], sample.graph
+    is_hybrid = any(bounds.is_dynamic_range(graph, op) for op in sample.operators)
+    rule = "9.2" if not bounds.is_real(graph.tensors[index]) else "9.4" if is_hybrid else "9.3"
+    wrong = gaps[index] > allowed[index]
+    return Departure(
+        rule, _describe(actual[index], sample.values[index], wrong, allowed[index]), makers[index]
+    )
+
+
+def _not_exact(
+    reference: Reference, sample: Sample, op: Operator, index: int, actual: Array, wrong: Array
+) -> Departure:
+    """A result that would have passed but for the claim breaks rule 5.6."""
+    expected = sample.values[index]
+    bound = bounds.bounds(reference, sample, op)[op.outputs.index(index)]
+    message = _describe(actual, expected, wrong, np.array(0))
+    if (distance(actual, expected) <= bound).all():
+        return Departure("5.6", f"it is called exact, and {message}", op)
+    return Departure("9.3" if bounds.is_real(sample.graph.tensors[index]) else "9.1", message, op)
+
+
+def _describe(actual: Array, expected: Array, wrong: Array, allowed: Array) -> str:
+    worst = np.unravel_index(np.where(wrong, distance(actual, expected), -1).argmax(), wrong.shape)
+    bound = np.broadcast_to(allowed, wrong.shape)[worst]
+    count = np.count_nonzero(wrong)
+    return (
+        f"{count:,} of {wrong.size:,} values {'is' if count == 1 else 'are'} wrong; "
+        f"at {list(map(int, worst))} it gives {actual[worst]!s} for {expected[worst]!s}"
+        + (f", and may be only {bound:.3g} away" if bound else "")
+    )
