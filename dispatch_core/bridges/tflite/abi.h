@@ -1,0 +1,136 @@
+/* The parts of TFLite's C interface that the delegate uses.
+ *
+ * LiteRT's wheel ships no headers and exports no functions to link with, so the layouts are stated
+ * here. A field that the delegate has no use for is only a gap of the right size.
+ */
+#ifndef SPLICE_BRIDGES_TFLITE_ABI_H
+#define SPLICE_BRIDGES_TFLITE_ABI_H
+
+#include <stdbool.h>
+
+#include "splice/base.h"
+
+typedef int TflStatus;
+enum { TFL_OK = 0, TFL_ERROR = 1 };
+
+/* These come from malloc, and TFLite frees those that it is given. */
+typedef struct TflInts {
+    int count;
+    int items[];
+} TflInts;
+
+typedef struct TflFloats {
+    int count;
+    float items[];
+} TflFloats;
+
+/* The TflTensor.storage of a constant. */
+enum { TFL_IN_MODEL = 1 };
+
+/* A TflTensor.quantization.kind. 0 is none, and higher ones work in blocks. */
+enum { TFL_AFFINE = 1 };
+
+typedef struct TflAffine {
+    const TflFloats *scales;
+    const TflInts *zero_points;
+    int32_t axis;
+} TflAffine;
+
+typedef struct TflTensor {
+    int type; /* Not numbered as in the schema: see operator_element_type. */
+    void *data;
+    TflInts *shape;
+    int32_t gap_old_quantization[2];
+    int storage;
+    size_t size;
+    const void *gap_allocation;
+    const char *name;
+    void *gap_delegate;
+    int gap_buffer_handle;
+    bool gap_stale;
+    bool is_variable;
+    struct {
+        int kind;
+        const TflAffine *affine;
+    } quantization;
+    const void *sparsity;
+    const TflInts *signature; /* May be NULL. -1 marks a dimension that is meant to vary. */
+} TflTensor;
+
+typedef struct TflNode {
+    TflInts *inputs;
+    TflInts *outputs;
+    TflInts *intermediates;
+    TflInts *temporaries;
+    void *state;         /* What the kernel's `create` returned. */
+    const void *options; /* A builtin operator's; operators.c has the layouts. */
+    const void *gap_custom_options;
+    int gap_custom_options_size;
+    void *gap_delegate;
+    bool gap_side_effect;
+} TflNode;
+
+typedef struct TflContext TflContext;
+typedef struct TflDelegate TflDelegate;
+
+/* For a delegate's kernel, `create` is given a TflSubset. */
+typedef struct TflKernel {
+    void *(*create)(TflContext *context, const char *options, size_t size);
+    void (*destroy)(TflContext *context, void *state);
+    TflStatus (*prepare)(TflContext *context, TflNode *node);
+    TflStatus (*run)(TflContext *context, TflNode *node);
+    void *gap_profiling;
+    int32_t code;
+    const char *custom_name;
+    int version;
+    void *gap_newer_interfaces[2];
+    uint64_t gap_in_place;
+} TflKernel;
+
+/* The nodes that become one partition, and the tensors at its edge. */
+typedef struct TflSubset {
+    TflDelegate *delegate;
+    const TflInts *nodes;
+    const TflInts *inputs;
+    const TflInts *outputs;
+} TflSubset;
+
+/* One graph of a model. `tensors` may move when tensors are added, and nodes when nodes are. The
+ * calls about nodes are legal only while the delegate is being applied. */
+struct TflContext {
+    size_t tensor_count;
+    TflStatus (*get_order)(TflContext *context, TflInts **nodes);
+    TflTensor *tensors;
+    void *gap_owner;
+    TflStatus (*resize)(TflContext *context, TflTensor *tensor, TflInts *shape);
+    void (*report)(TflContext *context, const char *format, ...);
+    TflStatus (*add_tensors)(TflContext *context, int count, int *first);
+    TflStatus (*get_node)(TflContext *context, int index, TflNode **node, TflKernel **kernel);
+    TflStatus (*replace)(TflContext *context, TflKernel kernel, const TflInts *nodes,
+                         TflDelegate *delegate);
+    void *gap_services[16];
+};
+
+/* A bit of TflDelegate.flags: the delegate is told of new shapes, and does not fix the graph's. */
+enum { TFL_FOLLOWS_SHAPES = 1 };
+
+struct TflDelegate {
+    void *state;
+    TflStatus (*apply)(TflContext *context, TflDelegate *delegate);
+    void *gap_buffer_handles[3];
+    int64_t flags;
+    void *gap_newer_interface;
+};
+
+_Static_assert(sizeof(void *) != 8 || (sizeof(TflContext) == 200 && sizeof(TflTensor) == 112 &&
+                                       sizeof(TflNode) == 80 && sizeof(TflKernel) == 88 &&
+                                       sizeof(TflDelegate) == 56 && sizeof(TflSubset) == 32),
+               "these are the sizes in TFLite");
+
+/* What `load_delegate` looks for. */
+SPLICE_API TflDelegate *tflite_plugin_create_delegate(const char *const *keys,
+                                                      const char *const *values, size_t count,
+                                                      void (*report)(const char *message));
+SPLICE_API void tflite_plugin_destroy_delegate(TflDelegate *delegate);
+
+#endif

@@ -1,0 +1,47 @@
+/* The TFLite external delegate: one device of one vendor, behind a stock Interpreter.
+ *
+ * delegate.c  reads the options and opens the device
+ * claim.c     asks the vendor about a graph, and has TFLite replace what it takes
+ * partition.c is the kernel that stands for each replaced group of nodes
+ */
+#ifndef SPLICE_BRIDGES_TFLITE_DELEGATE_H
+#define SPLICE_BRIDGES_TFLITE_DELEGATE_H
+
+#include "bridges/tflite/view.h"
+#include "os/os.h"
+#include "splice/dispatch.h"
+
+typedef struct Delegate {
+    TflDelegate base; /* Its `state` is this. */
+    SplicePool pool;
+    SpliceEnvironment *environment;
+    const char *vendor;
+    SpliceLibrary *library;
+    SpliceOptions options;
+    SpliceDispatch *instance;
+    SpliceCapabilities capabilities;
+    SpliceDeviceContext *device;
+    FILE *report; /* May be NULL. */
+    OsMutex applying;
+    Widened widened; /* Of the graph that the holder of `applying` is working on. */
+} Delegate;
+
+/* Applies the delegate to one graph. */
+TflStatus claim_nodes(TflContext *context, TflDelegate *base);
+
+/* The vendor's verdict on each operator of a finished view, from the view's pool. */
+SpliceStatus claim_ask(const Delegate *self, const View *view, SpliceVerdict **verdicts,
+                       SpliceError *error);
+
+extern const TflKernel partition_kernel;
+
+/* Passes a failure on to the interpreter's caller. */
+static inline TflStatus delegate_outcome(TflContext *context, SpliceStatus status,
+                                         const SpliceError *error) {
+    if (status != SPLICE_OK) {
+        context->report(context, "splice: %s. ", error->message);
+    }
+    return status == SPLICE_OK ? TFL_OK : TFL_ERROR;
+}
+
+#endif

@@ -1,0 +1,30 @@
+/* What the delegate knows of TFLite's builtin operators. */
+#ifndef SPLICE_BRIDGES_TFLITE_OPERATORS_H
+#define SPLICE_BRIDGES_TFLITE_OPERATORS_H
+
+#include <stdbool.h>
+
+#include "splice/helpers.h"
+#include "splice/vendor.h"
+
+typedef struct OptionField OptionField;
+
+typedef struct OperatorForm {
+    const char *name;
+    const OptionField *fields;
+    uint32_t shape_inputs; /* A bit for each input whose values decide an output's shape. */
+    bool sized_late;       /* If input 0 is meant to vary, TFLite sizes the output only in a run. */
+    const char *kept;      /* Why TFLite always keeps this operator, or NULL. */
+} OperatorForm;
+
+/* Never NULL. A code that is not known has no name, and is kept. */
+const OperatorForm *operator_form(int32_t code);
+
+/* Sets `op`'s attributes from TFLite's parsed options, which may be NULL. False: no memory. */
+bool operator_attributes(const OperatorForm *form, const void *options, SplicePool *pool,
+                         SpliceOperator *op);
+
+/* Translates one of TFLite's run-time type codes. False for a type that vendors are never shown. */
+bool operator_element_type(int code, SpliceElementType *type);
+
+#endif

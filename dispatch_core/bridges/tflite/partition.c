@@ -1,0 +1,148 @@
+/* The kernel that stands for a group of nodes. It loads them when TFLite prepares it, and again
+ * whenever the shapes of its inputs have changed. */
+#include "bridges/tflite/operators.h"
+#include "bridges/tflite/program.h"
+#include "bridges/tflite/shapes.h"
+
+typedef struct Partition {
+    SplicePool pool;
+    const Delegate *delegate;
+    Node *nodes;
+    int count;
+    Widened widened;
+    Spares spares;
+
+    /* All for one set of shapes. */
+    SplicePool view_pool;
+    View *
+        view; /* At first, with the shapes that the vendor was asked about. NULL after a failure. */
+    Program *program;
+} Partition;
+
+static void forget_view(Partition *self) {
+    program_unload(self->program);
+    SplicePoolFree(self->view_pool);
+    self->view_pool.newest = NULL;
+    self->view = NULL;
+    self->program = NULL;
+}
+
+static SpliceStatus make_view(Partition *self, const TflContext *context, const TflInts *outputs,
+                              SpliceError *error) {
+    View *view = view_create(context, self->widened, (uint32_t)self->count, &self->view_pool);
+    if (!view) {
+        return SPLICE_NO_MEMORY(error);
+    }
+    for (int i = 0; i < self->count; i++) {
+        SPLICE_TRY(view_add(view, &self->nodes[i], error));
+    }
+    view_finish(view, outputs);
+    self->view = view;
+    return SPLICE_OK;
+}
+
+static void destroy(TflContext *context, void *state) {
+    (void)context;
+    Partition *self = state;
+    if (self) {
+        forget_view(self);
+        SplicePoolFree(self->pool);
+    }
+}
+
+/* It cannot report a failure, so `prepare` does. */
+static void *create(TflContext *context, const char *options, size_t size) {
+    (void)size;
+    const TflSubset *subset = (const TflSubset *)options;
+    const Delegate *delegate = subset->delegate->state;
+    SplicePool pool = {os_heap(), NULL};
+    Partition *self = SplicePoolAllocate(&pool, 1, sizeof *self);
+    Node *nodes = nodes_copy(context, subset->nodes, &pool);
+    Widened widened = {.count = delegate->widened.count};
+    widened.sources = SplicePoolAllocate(&pool, widened.count, sizeof *widened.sources);
+    if (!self || !nodes || !widened.sources) {
+        SplicePoolFree(pool);
+        return NULL;
+    }
+    memcpy(widened.sources, delegate->widened.sources, widened.count * sizeof *widened.sources);
+    *self = (Partition){
+        pool, delegate, nodes, subset->nodes->count, widened, .view_pool = {os_heap(), NULL}};
+    (void)make_view(self, context, subset->outputs, NULL);
+    return self;
+}
+
+static bool inputs_match(const View *view, const TflContext *context) {
+    bool match = true;
+    for (uint32_t i = 0; match && i < view->graph.input_count; i++) {
+        const int32_t number = view->inputs[i];
+        match = shape_matches(&context->tensors[view->source_of[number]], view->tensors[number]);
+    }
+    return match;
+}
+
+static SpliceStatus reshape(Partition *self, TflContext *context, const TflInts *outputs,
+                            SpliceError *error) {
+    forget_view(self);
+    SPLICE_TRY(shapes_propagate(context, self->nodes, self->count, &self->spares, error));
+    SPLICE_TRY(make_view(self, context, outputs, error));
+    SpliceVerdict *verdicts;
+    SPLICE_TRY(claim_ask(self->delegate, self->view, &verdicts, error));
+    for (int i = 0; i < self->count; i++) {
+        if (!verdicts[i].supported) {
+            return SPLICE_FAIL(error, SPLICE_UNSUPPORTED,
+                               "%s took operator %d (%s), and declines it with the new shapes: %s",
+                               self->delegate->vendor, self->nodes[i].index,
+                               operator_form(self->nodes[i].kernel.code)->name, verdicts[i].reason);
+        }
+    }
+    return SPLICE_OK;
+}
+
+static SpliceStatus load(Partition *self, TflContext *context, const TflInts *outputs,
+                         SpliceError *error) {
+    if (!self->view || !inputs_match(self->view, context)) {
+        SPLICE_TRY(reshape(self, context, outputs, error));
+    }
+    const View *view = self->view;
+    for (uint32_t i = 0; i < view->graph.output_count; i++) {
+        const int32_t number = view->outputs[i];
+        SPLICE_TRY(shape_set(context, view->source_of[number], view->tensors[number], error));
+    }
+    /* Nothing reads the results of a partition that has no outputs. */
+    return self->program || view->graph.output_count == 0
+               ? SPLICE_OK
+               : program_load(self->delegate, view, &self->program, error);
+}
+
+static TflStatus prepare(TflContext *context, TflNode *node) {
+    Partition *self = node->state;
+    SpliceError error;
+    const SpliceStatus status =
+        self ? load(self, context, node->outputs, &error) : SPLICE_NO_MEMORY(&error);
+    if (self && status != SPLICE_OK) {
+        forget_view(self);
+    }
+    return delegate_outcome(context, status, &error);
+}
+
+static TflStatus run(TflContext *context, TflNode *node) {
+    const Partition *self = node->state;
+    SpliceError error;
+    SpliceStatus status = SPLICE_OK;
+    if (!self || !self->view || !inputs_match(self->view, context)) {
+        status =
+            SPLICE_FAIL(&error, SPLICE_WRONG_STATE, "a partition is not prepared for its inputs");
+    } else if (self->program) {
+        status = program_run(self->program, context, &error);
+    }
+    return delegate_outcome(context, status, &error);
+}
+
+const TflKernel partition_kernel = {
+    .create = create,
+    .destroy = destroy,
+    .prepare = prepare,
+    .run = run,
+    .custom_name = "SpliceDelegate",
+    .version = 1,
+};

@@ -1,0 +1,219 @@
+#include "bridges/tflite/program.h"
+
+#include <stdlib.h>
+
+#include "buffer.h"
+#include "plan/copy.h"
+#include "requirements.h"
+
+typedef struct Direction {
+    SpliceAccess access;
+    SpliceStatus (*get_requirements)(SpliceInvocationContext *invocation, uint32_t index,
+                                     SpliceRequirements *requirements, SpliceError *error);
+    SpliceStatus (*attach)(SpliceInvocationContext *invocation, uint32_t index,
+                           SpliceRegistration *registration, SpliceError *error);
+} Direction;
+
+static const Direction INPUT = {SPLICE_READ, SpliceDispatchGetInputRequirements,
+                                SpliceDispatchAttachInput};
+static const Direction OUTPUT = {SPLICE_READ_WRITE, SpliceDispatchGetOutputRequirements,
+                                 SpliceDispatchAttachOutput};
+static const Direction SCRATCH = {SPLICE_READ_WRITE, SpliceDispatchGetScratchRequirements,
+                                  SpliceDispatchAttachScratch};
+
+typedef struct Binding {
+    const Direction *direction;
+    uint32_t index;
+    SpliceRequirements needs;
+    const SpliceTensor *tensor; /* NULL for scratch. */
+    int source;                 /* The tensor's index in TFLite. */
+    const void *address;        /* What `theirs` wraps. TFLite may move a tensor between runs. */
+    CopySide theirs;
+    CopySide ours; /* Has a buffer once `theirs` has failed to meet the requirements. */
+    bool copies;
+} Binding;
+
+struct Program {
+    SpliceEnvironment *environment;
+    SpliceDeviceContext *device;
+    uint8_t *bytecode;
+    size_t bytecode_size;
+    SpliceInvocationContext *invocation;
+    Binding *bindings;
+    uint32_t binding_count;
+};
+
+static SpliceStatus append_bytecode(void *context, const void *bytes, uint64_t size,
+                                    SpliceError *error) {
+    Program *self = context;
+    uint8_t *grown = size < SIZE_MAX - self->bytecode_size
+                         ? realloc(self->bytecode, self->bytecode_size + (size_t)size + 1)
+                         : NULL;
+    if (!grown) {
+        return SPLICE_NO_MEMORY(error);
+    }
+    if (size) {
+        memcpy(grown + self->bytecode_size, bytes, (size_t)size);
+    }
+    self->bytecode = grown;
+    self->bytecode_size += (size_t)size;
+    return SPLICE_OK;
+}
+
+static SpliceStatus create_invocation(Program *self, const Delegate *delegate, const View *view,
+                                      SpliceEntryPoint *entry, SpliceError *error) {
+    SpliceExecutableSource source = {.struct_size = sizeof source};
+    if (delegate->capabilities.flags & SPLICE_CAN_LOAD_GRAPH_VIEW) {
+        source.format = SPLICE_EXECUTABLE_GRAPH_VIEW;
+        source.graph_view = &view->view;
+    } else {
+        SPLICE_TRY(SpliceDispatchCompile(delegate->library, &delegate->options,
+                                         delegate->capabilities.target, &view->view,
+                                         append_bytecode, self, error));
+        source.format = SPLICE_EXECUTABLE_BYTECODE;
+        source.bytecode = self->bytecode;
+        source.size = self->bytecode_size;
+    }
+    SpliceExecutable *executable;
+    SPLICE_TRY(SpliceDispatchExecutableLoad(self->device, &source, &executable, error));
+    SpliceStatus status = SpliceDispatchGetEntryPoint(executable, 0, entry, error);
+    if (status == SPLICE_OK) {
+        status = SpliceDispatchInvocationContextCreate(executable, NULL, &self->invocation, error);
+    }
+    SpliceDispatchExecutableUnload(executable);
+    return status;
+}
+
+static SpliceStatus attach(const Program *self, const Binding *binding, SpliceBuffer *buffer,
+                           SpliceError *error) {
+    SpliceRegistration *registration;
+    SPLICE_TRY(SpliceDispatchRegisterTensorBuffer(self->device, buffer, &registration, error));
+    const SpliceStatus status =
+        binding->direction->attach(self->invocation, binding->index, registration, error);
+    SpliceDispatchUnregisterTensorBuffer(registration); /* The port keeps it while it needs it. */
+    return status;
+}
+
+static SpliceStatus attach_own(const Program *self, Binding *binding, SpliceError *error) {
+    if (!binding->ours.buffer) {
+        SPLICE_TRY(SpliceBufferCreate(self->device, &binding->needs, binding->tensor,
+                                      &binding->ours.buffer, error));
+    }
+    return attach(self, binding, binding->ours.buffer, error);
+}
+
+/* `numbers` are the ports' tensors in the view, or NULL for scratch. */
+static SpliceStatus add_bindings(Program *self, const View *view, const Direction *direction,
+                                 const int32_t *numbers, uint32_t count, SpliceError *error) {
+    for (uint32_t i = 0; i < count; i++) {
+        Binding *binding = &self->bindings[self->binding_count++];
+        *binding = (Binding){direction, i, .needs = {.struct_size = sizeof binding->needs}};
+        SPLICE_TRY(direction->get_requirements(self->invocation, i, &binding->needs, error));
+        const SpliceTensor *tensor = numbers ? view->tensors[numbers[i]] : NULL;
+        if (!tensor || SpliceTensorBytes(tensor) == 0) {
+            SPLICE_TRY(attach_own(self, binding, error));
+            continue;
+        }
+        binding->tensor = tensor;
+        binding->source = view->source_of[numbers[i]];
+        const SpliceRequirements dense = {.size = SpliceTensorBytes(tensor)};
+        if (!copy_side_describe(tensor, &dense, &binding->theirs) ||
+            !copy_side_describe(tensor, &binding->needs, &binding->ours)) {
+            return SPLICE_FAIL(error, SPLICE_CORRUPT,
+                               "the vendor asks for a buffer that cannot hold the tensor '%s'",
+                               tensor->name);
+        }
+    }
+    return SPLICE_OK;
+}
+
+SpliceStatus program_load(const Delegate *delegate, const View *view, Program **program,
+                          SpliceError *error) {
+    Program *self = *program = SplicePoolAllocate(view->pool, 1, sizeof *self);
+    if (!self) {
+        return SPLICE_NO_MEMORY(error);
+    }
+    self->environment = delegate->environment;
+    self->device = delegate->device;
+    SpliceEntryPoint entry = {.struct_size = sizeof entry};
+    SPLICE_TRY(create_invocation(self, delegate, view, &entry, error));
+    const SpliceGraph *graph = &view->graph;
+    if (entry.input_count != graph->input_count || entry.output_count != graph->output_count ||
+        entry.state_count) {
+        return SPLICE_FAIL(error, SPLICE_CORRUPT,
+                           "%s gave an executable other ports than its graph", delegate->vendor);
+    }
+    const uint64_t count = (uint64_t)entry.input_count + entry.output_count + entry.scratch_count;
+    self->bindings = SplicePoolAllocate(view->pool, count, sizeof *self->bindings);
+    if (!self->bindings) {
+        return SPLICE_NO_MEMORY(error);
+    }
+    SPLICE_TRY(add_bindings(self, view, &INPUT, graph->inputs, entry.input_count, error));
+    SPLICE_TRY(add_bindings(self, view, &OUTPUT, graph->outputs, entry.output_count, error));
+    return add_bindings(self, view, &SCRATCH, NULL, entry.scratch_count, error);
+}
+
+void program_unload(Program *self) {
+    if (!self) {
+        return;
+    }
+    SpliceDispatchInvocationContextDestroy(self->invocation);
+    for (uint32_t i = 0; i < self->binding_count; i++) {
+        SpliceBufferDestroy(self->bindings[i].theirs.buffer);
+        SpliceBufferDestroy(self->bindings[i].ours.buffer);
+    }
+    free(self->bytecode);
+}
+
+static SpliceStatus follow(const Program *self, Binding *binding, const TflTensor *theirs,
+                           SpliceError *error) {
+    const size_t size = (size_t)binding->theirs.extent;
+    if (!theirs->data || theirs->size < size) {
+        return SPLICE_FAIL(error, SPLICE_WRONG_STATE, "TFLite has given tensor %d no memory",
+                           binding->source);
+    }
+    if (theirs->data == binding->address) {
+        return SPLICE_OK;
+    }
+    SpliceBuffer *buffer;
+    SPLICE_TRY(buffer_wrap(self->environment, theirs->data, size, binding->direction->access,
+                           &buffer, error));
+    SpliceBufferDestroy(binding->theirs.buffer);
+    binding->theirs.buffer = buffer;
+    binding->address = NULL;
+    binding->copies = requirements_unmet(&binding->needs, buffer, self->device) ||
+                      binding->needs.layout == SPLICE_LAYOUT_OPAQUE ||
+                      !copy_side_is_dense(binding->tensor, &binding->ours);
+    SPLICE_TRY(binding->copies ? attach_own(self, binding, error)
+                               : attach(self, binding, buffer, error));
+    binding->address = theirs->data;
+    return SPLICE_OK;
+}
+
+static SpliceStatus copy_ports(const Program *self, const Direction *direction,
+                               SpliceError *error) {
+    for (uint32_t i = 0; i < self->binding_count; i++) {
+        const Binding *binding = &self->bindings[i];
+        if (binding->copies && binding->direction == direction) {
+            const Copy copy = {
+                .info = {.tensor = binding->tensor, .bytes = binding->theirs.extent},
+                .from = direction == &INPUT ? binding->theirs : binding->ours,
+                .to = direction == &INPUT ? binding->ours : binding->theirs,
+            };
+            SPLICE_TRY(copy_run(&copy, error));
+        }
+    }
+    return SPLICE_OK;
+}
+
+SpliceStatus program_run(Program *self, const TflContext *context, SpliceError *error) {
+    for (uint32_t i = 0; i < self->binding_count; i++) {
+        Binding *binding = &self->bindings[i];
+        if (binding->tensor) {
+            SPLICE_TRY(follow(self, binding, &context->tensors[binding->source], error));
+        }
+    }
+    SPLICE_TRY(copy_ports(self, &INPUT, error));
+    SPLICE_TRY(SpliceDispatchInvoke(self->invocation, NULL, error));
+    return copy_ports(self, &OUTPUT, error);
+}
