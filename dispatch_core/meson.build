@@ -1,4 +1,5 @@
 core_dependencies = [threads, dependency('dl')]
+core_args = ['-DSPLICE_VENDOR_DIR="@0@"'.format(fs.relative_to(vendor_dir, library_dir))]
 
 core_sources = files(
   'arena_planner.c',
@@ -26,7 +27,7 @@ subdir('validation')
 core_static = static_library(
   'splice_core',
   core_sources,
-  c_args: strict_args,
+  c_args: [strict_args, core_args],
   dependencies: core_dependencies,
   gnu_symbol_visibility: 'hidden',
   include_directories: public_headers,

@@ -40,5 +40,5 @@ def declarations(include_dir: Path, header: str, seen: set[str]) -> str:
 
 if __name__ == "__main__":
     Path(sys.argv[2]).write_text(
-        declarations(Path(sys.argv[1]), "splice/runtime.h", set()) + CALLBACKS
+        declarations(Path(sys.argv[1]), "splice/model.h", set()) + CALLBACKS
     )

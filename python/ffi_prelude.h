@@ -1,1 +1,1 @@
-#include "splice/runtime.h"
+#include "splice/model.h"

@@ -132,6 +132,24 @@ SpliceStatus os_map(int32_t descriptor, uint64_t offset, uint64_t size, bool wri
     return SPLICE_OK;
 }
 
+SpliceStatus os_map_file(const char *path, OsMapping *mapping, uint64_t *size, SpliceError *error) {
+    struct stat file;
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    SpliceStatus status;
+    if (descriptor < 0 || fstat(descriptor, &file) != 0) {
+        const int code = errno;
+        status = SPLICE_FAIL(error, code == ENOENT ? SPLICE_NOT_FOUND : SPLICE_FAILED, "%s",
+                             strerror(code));
+    } else if (!S_ISREG(file.st_mode)) {
+        status = SPLICE_FAIL(error, SPLICE_INVALID_ARGUMENT, "it is not a regular file");
+    } else {
+        *size = (uint64_t)file.st_size;
+        status = os_map(descriptor, 0, *size, false, mapping, error);
+    }
+    os_close(descriptor);
+    return status;
+}
+
 void os_unmap(const OsMapping *mapping) {
     if (mapping->pages) {
         munmap(mapping->pages, mapping->length);

@@ -59,6 +59,15 @@ SpliceStatus os_map(int32_t descriptor, uint64_t offset, uint64_t size, bool wri
                     OsMapping *mapping, SpliceError *error);
 void os_unmap(const OsMapping *mapping); /* Ignores a zeroed one. */
 
+/* Maps a whole file to be read. On failure it gives the system's own words, without the path. */
+SpliceStatus os_map_file(const char *path, OsMapping *mapping, uint64_t *size, SpliceError *error);
+bool os_file_exists(const char *path);
+
+/* An environment variable, or NULL. A privileged program has none. */
+const char *os_variable(const char *name);
+/* The path of the program or library that holds this code, or NULL. */
+const char *os_own_path(void);
+
 bool os_is_dma_buf(int32_t descriptor);
 /* Begins or ends the processor's access. */
 SpliceStatus os_dma_buf_sync(int32_t descriptor, SpliceAccess mode, bool ending,

@@ -106,6 +106,15 @@ static bool segments_fit(int file, const ElfW(Ehdr) * header, uint64_t file_size
 /* The ELF header of the program or library that holds this code. */
 extern const ElfW(Ehdr) own_header __asm__("__ehdr_start");
 
+const char *os_own_path(void) {
+    Dl_info info;
+    return dladdr(&own_header, &info) ? info.dli_fname : NULL;
+}
+
+bool os_file_exists(const char *path) { return access(path, F_OK) == 0; }
+
+const char *os_variable(const char *name) { return secure_getenv(name); }
+
 /* dlopen says that a library for another processor does not exist, and raises SIGBUS on one that
  * was cut short, so look at the file first. */
 static SpliceStatus check_elf(int file, SpliceError *error) {

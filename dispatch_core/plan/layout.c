@@ -34,8 +34,10 @@ static SpliceStatus create_arena(SpliceSession *session, const Slots *slots, Spl
     const SpliceAllocator *allocator = &environment->allocator;
     uint64_t total;
     SPLICE_TRY(arena_plan(allocator, blocks, slots->count, &total, error));
-    session->arena = allocator->Allocate(allocator->context, total ? total : 1, alignment);
-    if (!session->arena) {
+    const uint64_t size = total ? total : 1;
+    session->activations = session->arena ? arena_reserve(session->arena, size, alignment)
+                                          : allocator->Allocate(allocator->context, size, alignment);
+    if (!session->activations) {
         return SPLICE_FAIL(error, SPLICE_OUT_OF_MEMORY,
                            "no host memory for an arena of %" PRIu64 " bytes", total);
     }
@@ -43,7 +45,7 @@ static SpliceStatus create_arena(SpliceSession *session, const Slots *slots, Spl
     for (uint32_t i = 0; i < slots->count; i++) {
         Slot *slot = &slots->all[i];
         if (in_arena(slot)) {
-            SPLICE_TRY(buffer_wrap(environment, (char *)session->arena + blocks[i].offset,
+            SPLICE_TRY(buffer_wrap(environment, (char *)session->activations + blocks[i].offset,
                                    slot->needs.size, SPLICE_READ_WRITE, &slot->buffer, error));
         }
     }

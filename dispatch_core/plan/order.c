@@ -54,7 +54,7 @@ static void find_settled(SplicePlan *plan, uint32_t index, uint32_t *marks) {
     }
 }
 
-SpliceStatus plan_order(SplicePlan *plan, SplicePool *pool, SpliceError *error) {
+SpliceStatus plan_order(SplicePlan *plan, bool may_overlap, SplicePool *pool, SpliceError *error) {
     uint32_t *writers = SplicePoolAllocate(pool, plan->tensor_count, sizeof *writers);
     uint32_t *marks = SplicePoolAllocate(pool, plan->step_count, sizeof *marks);
     if (!writers || !marks) {
@@ -64,7 +64,7 @@ SpliceStatus plan_order(SplicePlan *plan, SplicePool *pool, SpliceError *error) 
         if (!find_needs(plan, i, writers)) {
             return SPLICE_NO_MEMORY(error);
         }
-        plan->steps[i].aside = runs_aside(&plan->steps[i]);
+        plan->steps[i].aside = may_overlap && runs_aside(&plan->steps[i]);
         find_settled(plan, i, marks);
     }
     for (uint32_t i = 0; !plan->overlaps && i < plan->step_count; i++) {

@@ -51,8 +51,8 @@ SpliceStatus plan_check_ports(const PlanStep *step, SpliceError *error) {
     return SPLICE_OK;
 }
 
-static SpliceStatus load(SplicePlan *plan, const SplicePlanSource *source, SpliceError *error) {
-    SPLICE_TRY(plan_read(plan, source->data, source->size, error));
+SpliceStatus plan_load_steps(SplicePlan *plan, const SplicePlanSource *source, bool may_overlap,
+                             SpliceError *error) {
     for (uint32_t i = 0; i < plan->step_count; i++) {
         plan->steps[i].number = i;
         const SpliceStatus status = load_step(plan, source, &plan->steps[i], error);
@@ -63,9 +63,28 @@ static SpliceStatus load(SplicePlan *plan, const SplicePlanSource *source, Splic
     }
     SplicePool pool = {plan->pool.allocator, NULL};
     SpliceStatus status = plan_chain(plan, &pool, error);
-    status = status == SPLICE_OK ? plan_order(plan, &pool, error) : status;
+    status = status == SPLICE_OK ? plan_order(plan, may_overlap, &pool, error) : status;
     SplicePoolFree(pool);
     return status;
+}
+
+SpliceStatus plan_create(SpliceEnvironment *environment, const void *data, uint64_t size,
+                         SplicePlan **plan, SpliceError *error) {
+    SplicePool pool = {&environment->allocator, NULL};
+    SplicePlan *self = SplicePoolAllocate(&pool, 1, sizeof *self);
+    if (!self) {
+        return SPLICE_NO_MEMORY(error);
+    }
+    retain(&environment->references);
+    self->environment = environment;
+    self->pool = pool;
+    const SpliceStatus status = plan_read(self, data, size, error);
+    if (status != SPLICE_OK) {
+        SplicePlanDestroy(self);
+        return status;
+    }
+    *plan = self;
+    return SPLICE_OK;
 }
 
 SpliceStatus SplicePlanLoad(SpliceEnvironment *environment, const SplicePlanSource *source,
@@ -75,15 +94,9 @@ SpliceStatus SplicePlanLoad(SpliceEnvironment *environment, const SplicePlanSour
     SPLICE_TRY(core_accept(&full, sizeof full, source, 0, "SplicePlanSource", error));
     REQUIRE(full.data && (full.vendors || full.vendor_count == 0), error);
 
-    SplicePool pool = {&environment->allocator, NULL};
-    SplicePlan *self = SplicePoolAllocate(&pool, 1, sizeof *self);
-    if (!self) {
-        return SPLICE_NO_MEMORY(error);
-    }
-    retain(&environment->references);
-    self->environment = environment;
-    self->pool = pool;
-    const SpliceStatus status = load(self, &full, error);
+    SplicePlan *self;
+    SPLICE_TRY(plan_create(environment, full.data, full.size, &self, error));
+    const SpliceStatus status = plan_load_steps(self, &full, true, error);
     if (status != SPLICE_OK) {
         SplicePlanDestroy(self);
         return status;

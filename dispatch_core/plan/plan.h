@@ -42,11 +42,23 @@ struct SplicePlan {
 /* Reads and checks a plan's bytes into `plan`, whose pool is set. Loads nothing. */
 SpliceStatus plan_read(SplicePlan *plan, const void *data, uint64_t size, SpliceError *error);
 
+/* Calls `visit` with the vendor of each step in a plan's bytes, until it fails. Allocates nothing.
+ */
+SpliceStatus plan_visit_vendors(const void *data, uint64_t size, OsVisitor visit, void *context,
+                                SpliceError *error);
+
+/* The two halves of SplicePlanLoad. The caller destroys a plan whose steps fail to load. With
+ * `may_overlap` unset, the plan's sessions never submit work, and so never allocate in a run. */
+SpliceStatus plan_create(SpliceEnvironment *environment, const void *data, uint64_t size,
+                         SplicePlan **plan, SpliceError *error);
+SpliceStatus plan_load_steps(SplicePlan *plan, const SplicePlanSource *source, bool may_overlap,
+                             SpliceError *error);
+
 /* Refuses a step whose executable has other ports than the step lists. */
 SpliceStatus plan_check_ports(const PlanStep *step, SpliceError *error);
 
 /* These work on a plan whose steps are loaded, and use `pool` for what they do not keep. */
 SpliceStatus plan_chain(SplicePlan *plan, SplicePool *pool, SpliceError *error);
-SpliceStatus plan_order(SplicePlan *plan, SplicePool *pool, SpliceError *error);
+SpliceStatus plan_order(SplicePlan *plan, bool may_overlap, SplicePool *pool, SpliceError *error);
 
 #endif

@@ -88,16 +88,41 @@ static SpliceStatus check_flow(const SplicePlan *plan, uint8_t *roles, SpliceErr
     return SPLICE_OK;
 }
 
-SpliceStatus plan_read(SplicePlan *plan, const void *data, uint64_t size, SpliceError *error) {
-    FlatReader reader;
-    FlatTable root;
-    SPLICE_TRY(flat_open(&reader, data, size, "SPLN", "plan", &root, error));
-    const uint32_t version = flat_u32(root, PLAN_VERSION);
-    if (!reader.damaged && version != FORMAT_VERSION) {
+static SpliceStatus open_plan(FlatReader *reader, const void *data, uint64_t size, FlatTable *root,
+                              SpliceError *error) {
+    SPLICE_TRY(flat_open(reader, data, size, "SPLN", "plan", root, error));
+    const uint32_t version = flat_u32(*root, PLAN_VERSION);
+    if (!reader->damaged && version != FORMAT_VERSION) {
         return SPLICE_FAIL(error, SPLICE_INCOMPATIBLE,
                            "the plan has format version %" PRIu32 ", and this Splice reads %d",
                            version, FORMAT_VERSION);
     }
+    return SPLICE_OK;
+}
+
+static SpliceStatus check_whole(const FlatReader *reader, SpliceError *error) {
+    return reader->damaged ? SPLICE_FAIL(error, SPLICE_CORRUPT, "the plan is truncated or damaged")
+                           : SPLICE_OK;
+}
+
+SpliceStatus plan_visit_vendors(const void *data, uint64_t size, OsVisitor visit, void *context,
+                                SpliceError *error) {
+    FlatReader reader;
+    FlatTable root;
+    SPLICE_TRY(open_plan(&reader, data, size, &root, error));
+    const FlatVector steps = flat_vector(root, PLAN_STEPS, 4);
+    for (uint32_t i = 0; i < steps.count; i++) {
+        const char *vendor = flat_string(flat_item(&reader, steps, i), STEP_VENDOR, "");
+        SPLICE_TRY(check_whole(&reader, error));
+        SPLICE_TRY(visit(context, vendor, error));
+    }
+    return check_whole(&reader, error);
+}
+
+SpliceStatus plan_read(SplicePlan *plan, const void *data, uint64_t size, SpliceError *error) {
+    FlatReader reader;
+    FlatTable root;
+    SPLICE_TRY(open_plan(&reader, data, size, &root, error));
     const FlatVector tensors = flat_vector(root, PLAN_TENSORS, 4);
     const FlatVector steps = flat_vector(root, PLAN_STEPS, 4);
     plan->inputs = read_list(root, PLAN_INPUTS);
@@ -114,9 +139,7 @@ SpliceStatus plan_read(SplicePlan *plan, const void *data, uint64_t size, Splice
             return SPLICE_NO_MEMORY(error);
         }
     }
-    if (reader.damaged) {
-        return SPLICE_FAIL(error, SPLICE_CORRUPT, "the plan is truncated or damaged");
-    }
+    SPLICE_TRY(check_whole(&reader, error));
     uint8_t *roles = SplicePoolAllocate(&plan->pool, tensors.count, 1);
     return roles ? check_flow(plan, roles, error) : SPLICE_NO_MEMORY(error);
 }

@@ -25,13 +25,11 @@ static SpliceStatus build(SpliceSession *self, const SpliceSessionOptions *optio
         SPLICE_TRY(SpliceDispatchInvocationContextCreate(plan->steps[i].executable, NULL,
                                                          &self->steps[i].invocation, error));
     }
-    SPLICE_TRY(session_lay_out(self, options, error));
-    return SpliceSessionReset(self, error);
+    return session_lay_out(self, options, error);
 }
 
-SpliceStatus SpliceSessionCreate(SplicePlan *plan, const SpliceSessionOptions *options,
-                                 SpliceSession **session, SpliceError *error) {
-    REQUIRE(plan && session, error);
+SpliceStatus session_create(SplicePlan *plan, const SpliceSessionOptions *options, Arena *arena,
+                            SpliceSession **session, SpliceError *error) {
     SpliceSessionOptions settings;
     SPLICE_TRY(core_accept(&settings, sizeof settings, options, 0, "SpliceSessionOptions", error));
     SplicePool pool = {&plan->environment->allocator, NULL};
@@ -42,8 +40,23 @@ SpliceStatus SpliceSessionCreate(SplicePlan *plan, const SpliceSessionOptions *o
     retain(&plan->references);
     self->plan = plan;
     self->pool = pool;
+    self->arena = arena;
     self->info.struct_size = sizeof self->info;
     const SpliceStatus status = build(self, &settings, error);
+    if (status != SPLICE_OK) {
+        SpliceSessionDestroy(self);
+        return status;
+    }
+    *session = self;
+    return SPLICE_OK;
+}
+
+SpliceStatus SpliceSessionCreate(SplicePlan *plan, const SpliceSessionOptions *options,
+                                 SpliceSession **session, SpliceError *error) {
+    REQUIRE(plan && session, error);
+    SpliceSession *self;
+    SPLICE_TRY(session_create(plan, options, NULL, &self, error));
+    const SpliceStatus status = SpliceSessionReset(self, error);
     if (status != SPLICE_OK) {
         SpliceSessionDestroy(self);
         return status;
@@ -67,7 +80,7 @@ void SpliceSessionDestroy(SpliceSession *session) {
         SpliceBufferDestroy(session->copies[i].from.buffer);
         SpliceBufferDestroy(session->copies[i].to.buffer);
     }
-    core_free(plan->environment, session->arena);
+    core_free(plan->environment, session->arena ? NULL : session->activations);
     SplicePoolFree(session->pool);
     SplicePlanDestroy(plan);
 }

@@ -1,6 +1,7 @@
 #ifndef SPLICE_CORE_SESSION_H
 #define SPLICE_CORE_SESSION_H
 
+#include "plan/arena.h"
 #include "plan/copy.h"
 #include "plan/plan.h"
 
@@ -32,13 +33,19 @@ struct SpliceSession {
     Copy *copies;        /* In the order of the steps that they follow. */
     uint32_t *copy_ends; /* Entry `step + 1` is the end of those that follow `step`. */
     OsWatch *watches;    /* Room for one for each step. */
-    void *arena;
+    Arena *arena;        /* Where `activations` comes from, or NULL for the allocator. */
+    void *activations;   /* Every host buffer that the session provides. */
     SpliceSessionInfo info;
     SpliceStepSpanFunction profiler;
     void *profiler_context;
 };
 
-/* Gives every port of every step a buffer, and sets `ends`, `copies`, `arena` and `info`. The
+/* SpliceSessionCreate, short of resetting state: it does not touch the activations. `arena` may be
+ * NULL. */
+SpliceStatus session_create(SplicePlan *plan, const SpliceSessionOptions *options, Arena *arena,
+                            SpliceSession **session, SpliceError *error);
+
+/* Gives every port of every step a buffer, and sets `ends`, `copies`, `activations` and `info`. The
  * session holds a reference to each buffer in `ends` and `copies`, even after a failure. */
 SpliceStatus session_lay_out(SpliceSession *session, const SpliceSessionOptions *options,
                              SpliceError *error);

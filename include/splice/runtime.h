@@ -112,6 +112,27 @@ SPLICE_API SpliceStatus SpliceSessionGetMetrics(SpliceSession *session, uint32_t
                                                 SpliceMetricFunction receive, void *context,
                                                 SpliceError *error);
 
+/* ---- Images: the bytes of a .splice file. model.h is the short way to run one. ---- */
+
+enum { SPLICE_IMAGE_VERSION = 1 };
+
+/* The sections of an image. They point into it. */
+typedef struct SpliceImage {
+    uint32_t struct_size;
+    uint32_t reserved;
+    const void *plan; /* What SplicePlanLoad takes. */
+    uint64_t plan_size;
+    const char *description; /* JSON for tools, with no zero byte at its end. It may be empty. */
+    uint64_t description_size;
+} SpliceImage;
+
+/* Checks the format, size and checksum of untrusted bytes, and finds their sections. */
+SPLICE_API SpliceStatus SpliceImageRead(const void *data, uint64_t size, SpliceImage *image,
+                                        SpliceError *error);
+
+/* The checksum that images carry: XXH64, with a seed of zero. */
+SPLICE_API uint64_t SpliceImageChecksum(const void *data, uint64_t size);
+
 /* ---- Graphs in their serialised form, as plans carry them ---- */
 
 /* Checks untrusted bytes, aligned to 16, and makes a view that points into them. */

@@ -1,0 +1,132 @@
+/* Opening and closing a model, and using one that is loaded. */
+#include "plan/model.h"
+
+static void *route_allocate(void *context, uint64_t size, uint64_t alignment) {
+    SpliceModel *self = context;
+    os_mutex_lock(&self->allocating);
+    const bool in_arena = self->fills_arena;
+    void *memory = in_arena ? arena_allocate(&self->arena, size, alignment) : NULL;
+    os_mutex_unlock(&self->allocating);
+    return in_arena ? memory : self->allocator.Allocate(self->allocator.context, size, alignment);
+}
+
+static void route_free(void *context, void *memory) {
+    SpliceModel *self = context;
+    os_mutex_lock(&self->allocating);
+    const bool in_arena = arena_holds(&self->arena, memory);
+    if (in_arena) {
+        arena_free(&self->arena, memory);
+    }
+    os_mutex_unlock(&self->allocating);
+    if (memory && !in_arena) {
+        self->allocator.Free(self->allocator.context, memory);
+    }
+}
+
+static SpliceStatus read_image(SpliceModel *self, const SpliceModelOptions *options,
+                               SpliceError *error) {
+    const void *data = options->data;
+    uint64_t size = options->size;
+    if (options->path) {
+        SPLICE_TRY(os_map_file(options->path, &self->mapping, &size, error));
+        data = self->mapping.address;
+    }
+    self->image.struct_size = sizeof self->image;
+    return SpliceImageRead(data, size, &self->image, error);
+}
+
+static SpliceStatus open_model(SpliceModel *self, const SpliceModelOptions *options,
+                               SpliceEnvironmentOptions services, SpliceError *error) {
+    SPLICE_TRY(read_image(self, options, error));
+    const SpliceAllocator router = {sizeof router, self, route_allocate, route_free};
+    services.allocator = &router;
+    SPLICE_TRY(SpliceEnvironmentCreate(&services, &self->environment, error));
+    SPLICE_TRY(model_find_vendors(self, options, error));
+    return model_start_vendors(self, error);
+}
+
+SpliceStatus SpliceModelOpen(const SpliceModelOptions *options, SpliceModel **model,
+                             SpliceError *error) {
+    REQUIRE(options && model, error);
+    SpliceModelOptions full;
+    SpliceEnvironmentOptions services;
+    SPLICE_TRY(core_accept(&full, sizeof full, options, 0, "SpliceModelOptions", error));
+    SPLICE_TRY(core_accept(&services, sizeof services, full.environment, 0,
+                           "SpliceEnvironmentOptions", error));
+    if (!full.path == !full.data) {
+        return SPLICE_FAIL(error, SPLICE_INVALID_ARGUMENT, "give either a path or data");
+    }
+    SpliceAllocator allocator = {.struct_size = sizeof allocator};
+    SpliceStructCopy(&allocator, services.allocator ? services.allocator : os_heap());
+    REQUIRE(allocator.Allocate && allocator.Free, error);
+
+    SpliceModel *self = allocator.Allocate(allocator.context, sizeof *self, 8);
+    if (!self) {
+        return SPLICE_NO_MEMORY(error);
+    }
+    *self = (SpliceModel){.pool = {&self->allocator, NULL}, .allocator = allocator};
+    os_mutex_create(&self->allocating);
+    const SpliceStatus status = open_model(self, &full, services, error);
+    if (status != SPLICE_OK) {
+        if (full.path) {
+            SpliceErrorPrefix(error, "%s", full.path);
+        }
+        SpliceModelClose(self);
+        return status;
+    }
+    *model = self;
+    return SPLICE_OK;
+}
+
+void SpliceModelClose(SpliceModel *model) {
+    if (!model) {
+        return;
+    }
+    SpliceSessionDestroy(model->session);
+    model_stop_vendors(model);
+    SpliceEnvironmentDestroy(model->environment);
+    os_unmap(&model->mapping);
+    os_mutex_destroy(&model->allocating);
+    SplicePoolFree(model->pool);
+    model->allocator.Free(model->allocator.context, model);
+}
+
+/* A session's own inputs and outputs are plain host memory. */
+static void *end_of(const SpliceBuffer *buffer, const SpliceTensor *description,
+                    const SpliceTensor **tensor) {
+    if (tensor) {
+        *tensor = description;
+    }
+    return buffer ? (void *)(uintptr_t)buffer->info.handle : NULL;
+}
+
+static const SplicePlan *plan_of(const SpliceModel *model) {
+    return model && model->session ? model->session->plan : NULL;
+}
+
+void *SpliceModelGetInput(const SpliceModel *model, uint32_t index, const SpliceTensor **tensor) {
+    return end_of(SpliceSessionGetInput(SpliceModelGetSession(model), index),
+                  SplicePlanGetInput(plan_of(model), index), tensor);
+}
+
+const void *SpliceModelGetOutput(const SpliceModel *model, uint32_t index,
+                                 const SpliceTensor **tensor) {
+    return end_of(SpliceSessionGetOutput(SpliceModelGetSession(model), index),
+                  SplicePlanGetOutput(plan_of(model), index), tensor);
+}
+
+SpliceStatus SpliceModelRun(SpliceModel *model, SpliceError *error) {
+    REQUIRE(model, error);
+    if (!model->session) {
+        return SPLICE_FAIL(error, SPLICE_WRONG_STATE, "the model is not loaded");
+    }
+    return SpliceSessionRun(model->session, error);
+}
+
+SpliceSession *SpliceModelGetSession(const SpliceModel *model) {
+    return model ? model->session : NULL;
+}
+
+SpliceEnvironment *SpliceModelGetEnvironment(const SpliceModel *model) {
+    return model ? model->environment : NULL;
+}
