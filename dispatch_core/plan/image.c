@@ -15,14 +15,16 @@ typedef struct Header {
     uint32_t size;
     uint64_t checksum; /* Of all that follows it. */
     Section plan;
+    Section settings;
     Section description;
 } Header;
 
 static SpliceStatus read_header(const char *data, uint64_t size, Header *header,
                                 SpliceError *error) {
     if (size >= 8 && memcmp(data + 4, "TFL3", 4) == 0) {
-        return SPLICE_FAIL(error, SPLICE_CORRUPT,
-                           "it is a .tflite model; make a .splice file of it with `splice compile`");
+        return SPLICE_FAIL(
+            error, SPLICE_CORRUPT,
+            "it is a .tflite model; make a .splice file of it with `splice compile`");
     }
     if (memcmp(data, MAGIC, size < sizeof MAGIC ? (size_t)size : sizeof MAGIC) != 0) {
         return SPLICE_FAIL(error, SPLICE_CORRUPT, "it is not a .splice file");
@@ -49,6 +51,24 @@ static bool lies_within(Section section, const Header *header) {
            (uint64_t)section.offset + section.size <= header->size;
 }
 
+static bool is_in_word(char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_' ||
+           c == '-';
+}
+
+static bool are_settings(const char *text, uint32_t size) {
+    static const char ends[] = {'.', '=', '\0'}; /* Of the vendor, the key and the value. */
+    size_t part = 0;
+    for (uint32_t i = 0; i < size; i++) {
+        if (text[i] == ends[part]) {
+            part = (part + 1) % sizeof ends;
+        } else if (!is_in_word(text[i])) {
+            return false;
+        }
+    }
+    return size == 0 || text[size - 1] == '\0';
+}
+
 SpliceStatus SpliceImageRead(const void *data, uint64_t size, SpliceImage *image,
                              SpliceError *error) {
     REQUIRE(data && image, error);
@@ -65,13 +85,18 @@ SpliceStatus SpliceImageRead(const void *data, uint64_t size, SpliceImage *image
         return SPLICE_FAIL(error, SPLICE_CORRUPT,
                            "the file was altered or damaged: its checksum does not match");
     }
-    if (!lies_within(header.plan, &header) || !lies_within(header.description, &header) ||
-        header.plan.offset % 16 != 0) {
+    if (!lies_within(header.plan, &header) || !lies_within(header.settings, &header) ||
+        !lies_within(header.description, &header) || header.plan.offset % 16 != 0) {
         return SPLICE_FAIL(error, SPLICE_CORRUPT, "a section of the file is out of place");
+    }
+    if (!are_settings(bytes + header.settings.offset, header.settings.size)) {
+        return SPLICE_FAIL(error, SPLICE_CORRUPT, "the file's settings are not plain words");
     }
     const SpliceImage full = {.struct_size = sizeof full,
                               .plan = bytes + header.plan.offset,
                               .plan_size = header.plan.size,
+                              .settings = bytes + header.settings.offset,
+                              .settings_size = header.settings.size,
                               .description = bytes + header.description.offset,
                               .description_size = header.description.size};
     SpliceStructCopy(image, &full);

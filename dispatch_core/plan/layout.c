@@ -35,8 +35,9 @@ static SpliceStatus create_arena(SpliceSession *session, const Slots *slots, Spl
     uint64_t total;
     SPLICE_TRY(arena_plan(allocator, blocks, slots->count, &total, error));
     const uint64_t size = total ? total : 1;
-    session->activations = session->arena ? arena_reserve(session->arena, size, alignment)
-                                          : allocator->Allocate(allocator->context, size, alignment);
+    session->activations = session->arena
+                               ? arena_reserve(session->arena, size, alignment)
+                               : allocator->Allocate(allocator->context, size, alignment);
     if (!session->activations) {
         return SPLICE_FAIL(error, SPLICE_OUT_OF_MEMORY,
                            "no host memory for an arena of %" PRIu64 " bytes", total);

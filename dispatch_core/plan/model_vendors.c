@@ -103,13 +103,14 @@ static SpliceStatus add_vendor(void *context, const char *id, SpliceError *error
         return SPLICE_NO_MEMORY(error);
     }
     (*end)->library = library;
-    (*end)->options = (SpliceOptions){.struct_size = sizeof(SpliceOptions),
-                                      .threads = search->options->threads};
+    (*end)->options =
+        (SpliceOptions){.struct_size = sizeof(SpliceOptions), .threads = search->options->threads};
     model->vendor_count++;
     return SPLICE_OK;
 }
 
-/* Gives a copy of "vendor.key=value" to its vendor, which has at most `most` settings. */
+/* Gives a copy of "vendor.key=value" to its vendor, which has at most `most` settings. The last
+ * value for a key is the one that counts. */
 static SpliceStatus add_setting(SpliceModel *model, const char *setting, size_t most,
                                 SpliceError *error) {
     const size_t dot = strcspn(setting, ".=");
@@ -139,10 +140,34 @@ static SpliceStatus add_setting(SpliceModel *model, const char *setting, size_t 
     if (!keys) {
         return SPLICE_NO_MEMORY(error);
     }
-    keys[options->count] = copy + dot + 1;
-    keys[most + options->count++] = copy + equals + 1;
+    uint32_t index = 0;
+    while (index < options->count && strcmp(keys[index], copy + dot + 1) != 0) {
+        index++;
+    }
+    options->count += index == options->count;
+    keys[index] = copy + dot + 1;
+    keys[most + index] = copy + equals + 1;
     options->keys = keys;
     options->values = keys + most;
+    return SPLICE_OK;
+}
+
+static SpliceStatus add_settings(SpliceModel *model, const char *const *given, SpliceError *error) {
+    const char *first = model->image.settings;
+    const char *end = first + model->image.settings_size;
+    size_t most = 0;
+    for (const char *stored = first; stored < end; stored += strlen(stored) + 1) {
+        most++;
+    }
+    for (const char *const *each = given; each && *each; each++) {
+        most++;
+    }
+    for (const char *stored = first; stored < end; stored += strlen(stored) + 1) {
+        SPLICE_TRY(add_setting(model, stored, most, error));
+    }
+    for (; given && *given; given++) {
+        SPLICE_TRY(add_setting(model, *given, most, error));
+    }
     return SPLICE_OK;
 }
 
@@ -151,13 +176,7 @@ SpliceStatus model_find_vendors(SpliceModel *model, const SpliceModelOptions *op
     Search search = {model, options};
     SPLICE_TRY(
         plan_visit_vendors(model->image.plan, model->image.plan_size, add_vendor, &search, error));
-    size_t count = 0;
-    while (options->settings && options->settings[count]) {
-        count++;
-    }
-    for (size_t i = 0; i < count; i++) {
-        SPLICE_TRY(add_setting(model, options->settings[i], count, error));
-    }
+    SPLICE_TRY(add_settings(model, options->settings, error));
     model->instances = (SpliceDispatch **)SplicePoolAllocate(&model->pool, model->vendor_count,
                                                              sizeof(SpliceDispatch *));
     return model->instances ? SPLICE_OK : SPLICE_NO_MEMORY(error);

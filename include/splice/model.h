@@ -27,7 +27,8 @@ typedef struct SpliceModelOptions {
      * and among the vendors installed with Splice. Only those that the plan names are loaded. */
     const SpliceVendorEntry *linked_vendors;
     const char *const *library_dirs;
-    const char *const *settings; /* Vendors' options, each as "vendor.key=value". */
+    /* Vendors' options, each as "vendor.key=value". They replace any that the image has. */
+    const char *const *settings;
     const SpliceEnvironmentOptions *environment; /* An allocator and a logger. May be NULL. */
     uint32_t threads;                            /* As in SpliceOptions. */
     uint32_t reserved;

@@ -15,6 +15,7 @@ from splice.errors import (
 from splice.frames import Future
 from splice.loading import load
 from splice.model import BoundModel, KernelTime, Model
+from splice.native.arena import Arena
 from splice.native.callbacks import Metric
 from splice.native.custom import CustomOperator, Operand
 from splice.native.event import Event
@@ -24,6 +25,7 @@ from splice.planning.plan import Partition, Placement, Plan, TensorInfo
 __version__ = version("splice-dispatch")
 
 __all__ = [
+    "Arena",
     "BoundModel",
     "Copy",
     "CustomOperator",

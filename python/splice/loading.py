@@ -1,5 +1,6 @@
 """From a model file to a model that runs."""
 
+import mmap
 import os
 import pathlib
 import warnings
@@ -9,8 +10,11 @@ from itertools import chain
 from typing import TypeAlias
 
 from splice import arguments
+from splice.compiled import image
+from splice.compiled.description import restore
+from splice.compiled.loading import check_vendors, find_devices, load_plan
+from splice.compiled.setup import Setup
 from splice.errors import InputError, ModelError, UnsupportedError, VendorError, VendorWarning
-from splice.graph.ir import ModelFile
 from splice.graph.operators import OPERATORS
 from splice.graph.simplify import simplify
 from splice.graph.tflite_reader import read_tflite
@@ -27,6 +31,7 @@ from splice.planning.plan import make_plan
 from splice.planning.vendors import Device, Vendors, discover
 
 Source: TypeAlias = Path | bytes | bytearray | memoryview
+Options: TypeAlias = Mapping[str, Mapping[str, object]]
 
 _STRICT_REMEDY = "\nList a vendor that takes them, or allow fallback by turning strict off."
 
@@ -38,7 +43,7 @@ def load(
     strict: bool = False,
     threads: int | None = None,
     library_dirs: Sequence[Path] = (),
-    options: Mapping[str, Mapping[str, object]] | None = None,
+    options: Options | None = None,
     input_shapes: Mapping[str, Sequence[int]] | None = None,
     signature: str | None = None,
     custom_ops: Mapping[str, Factory] | None = None,
@@ -50,6 +55,9 @@ def load(
     timeout: float | None = None,
 ) -> Model:
     """Reads a `.tflite` model, places its operators on vendors, and makes it ready to run.
+
+    A `.splice` file is placed already. It runs on the vendors that it names, and takes no
+    `input_shapes`, `signature` or `max_partition_ops`.
 
     Args:
         model: A path, or the file's bytes.
@@ -75,13 +83,14 @@ def load(
     frames_in_flight = arguments.count("frames_in_flight", frames_in_flight)
     threads = None if threads is None else arguments.count("threads", threads)
     names = None if vendors is None else arguments.strings("vendors", vendors)
-    environment = discover(
-        arguments.strings("library_dirs", library_dirs), Hosting(isolate, launcher, timeout)
-    )
-    available = Vendors(
-        environment, threads, arguments.by_name("options", options, "{'cpu': {'isa': 'neon'}}")
-    )
-    devices = _candidates(available, names, strict)
+    options = arguments.by_name("options", options, "{'cpu': {'isa': 'neon'}}")
+    with _naming(model):
+        data = _read(model)
+        saved = image.unpack(data) if image.is_image(data) else None
+    hosting = Hosting(isolate, launcher, timeout)
+    environment = discover(arguments.strings("library_dirs", library_dirs), hosting)
+    available = Vendors(environment, threads, _with_saved(options, saved))
+    candidates = _candidates(available, names, strict) if saved is None else ()
     for library in environment.libraries:
         if library.error is not None:
             warnings.warn(library.error, VendorWarning, stacklevel=2)
@@ -92,28 +101,56 @@ def load(
         arguments.strings("custom_op_libraries", custom_op_libraries),
     )
 
-    with _naming(model):
-        entry = choose_entry(_read(model), signature)
-        graph = simplify(
-            entry.model, entry.graph, entry.shapes(input_shapes), NativeHooks(available)
+    if saved is None:
+        with _naming(model):
+            entry = choose_entry(read_tflite(bytes(data)), signature)
+            graph = simplify(
+                entry.model, entry.graph, entry.shapes(input_shapes), NativeHooks(available)
+            )
+            remedy = _STRICT_REMEDY if strict and names else ""
+            choices = place(environment, graph, candidates, remedy)
+            plan = make_plan(environment, entry, graph, choices, max_partition_ops)
+        devices = {choice.device.label: choice.device for choice in choices}
+        instances = dict.fromkeys(device.instance for device in devices.values())
+        loaded = LoadedPlan(environment, plan.data, list(instances))
+    else:
+        _refuse_planning(
+            input_shapes=input_shapes, signature=signature, max_partition_ops=max_partition_ops
         )
-        choices = place(environment, graph, devices, _STRICT_REMEDY if strict and names else "")
-        plan = make_plan(environment, entry, graph, choices, max_partition_ops)
-    instances = dict.fromkeys(choice.device.instance for choice in choices)
-    return Model(
-        environment,
-        plan,
-        LoadedPlan(environment, plan.data, list(instances)),
-        available.passed_over,
-        frames_in_flight,
-    )
+        with _naming(model):
+            plan = restore(saved.description, saved.plan)
+            if names is not None:
+                check_vendors(plan, names, strict)
+            devices = find_devices(available, plan)
+            plan, loaded = load_plan(environment, plan, devices)
+    setup = Setup.of(devices.values(), threads, not (isolate or launcher))
+    return Model(environment, plan, loaded, available.passed_over, frames_in_flight, setup)
 
 
 def view_of(environment: Environment, model: Source) -> GraphView:
     """A model's main graph, checked and simplified, in the form that vendors read."""
     with _naming(model):
-        graph = simplify(_read(model), 0, {}, NativeHooks(Vendors(environment, 1, {})))
+        graph = simplify(
+            read_tflite(bytes(_read(model))), 0, {}, NativeHooks(Vendors(environment, 1, {}))
+        )
         return whole_view(environment, graph)
+
+
+def _with_saved(options: Options, saved: image.Image | None) -> Options:
+    """The caller's options, over those that a file's bytecode was compiled with."""
+    merged: dict[str, Mapping[str, object]] = dict(saved.settings if saved else {})
+    for vendor, own in options.items():
+        merged[vendor] = {**merged.get(vendor, {}), **own} if isinstance(own, Mapping) else own
+    return merged
+
+
+def _refuse_planning(**given: object) -> None:
+    for name, value in given.items():
+        if value:
+            raise InputError(
+                f"{name} has no effect on a .splice file, whose plan is already made; "
+                "give it when compiling the .tflite model"
+            )
 
 
 def _register(
@@ -150,17 +187,21 @@ def _naming(model: Source) -> Iterator[None]:
         raise ModelError(f"{prefix}{cause}") from None
 
 
-def _read(model: Source) -> ModelFile:
+def _read(model: Source) -> bytes | memoryview:
+    """A `.splice` file is mapped, since its weights are used where they lie."""
     if isinstance(model, bytes | bytearray | memoryview):
-        return read_tflite(bytes(model))
+        return bytes(model)
     if not isinstance(model, str | os.PathLike):
         raise InputError(f"a model is a path or bytes, and not {type(model).__name__}")
     try:
-        if (pathlib.Path(model) / "saved_model.pb").is_file():
+        path = pathlib.Path(model)
+        if (path / "saved_model.pb").is_file():
             raise ModelError(
                 "this is a TensorFlow SavedModel directory; convert it to .tflite first"
             )
-        data = pathlib.Path(model).read_bytes()
+        with path.open("rb") as file:
+            if path.is_file() and image.is_image(os.pread(file.fileno(), len(image.MAGIC), 0)):
+                return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+            return file.read()
     except (OSError, ValueError) as cause:
         raise ModelError(f"cannot read the file: {getattr(cause, 'strerror', cause)}") from None
-    return read_tflite(data)

@@ -8,13 +8,17 @@ from typing import Any
 
 from splice.arrays import arrange, complete, conform
 from splice.binding import Bindings, Given, accept, provide
+from splice.compiled.image import pack
+from splice.compiled.setup import Setup
 from splice.errors import Error, InputError
+from splice.files import write_atomically
 from splice.frames import CLOSED, Events, FrameQueue, Future
 from splice.graph.ir import Array
 from splice.native._arrays import copy_in, copy_out
 from splice.native._ffi import ffi, lib
+from splice.native.arena import Arena
 from splice.native.callbacks import Metric
-from splice.native.environment import Environment
+from splice.native.environment import Environment, Path
 from splice.native.handle import CData, failure
 from splice.native.session import LoadedPlan, Memory, Session
 from splice.planning.plan import Plan
@@ -173,6 +177,7 @@ class Model:
         loaded: LoadedPlan,
         passed_over: Sequence[str] = (),
         frames_in_flight: int = 4,
+        setup: Setup | None = None,
     ) -> None:
         self.plan = plan
         self.inputs = plan.inputs
@@ -180,6 +185,7 @@ class Model:
         self.passed_over = tuple(dict.fromkeys(passed_over))  # Why vendors could not be used.
         self._environment = environment
         self._loaded = loaded
+        self._setup = setup or Setup()
         self._bound = BoundModel(environment, plan, loaded, {}, {})
         # A state is one for all frames, so they queue for the bound form that holds it.
         self._is_stateful = self._bound.memory.state_count > 0
@@ -261,6 +267,22 @@ class Model:
         """The working memory of one run, and the copies that runs make between partitions."""
         memory = self._bound.memory
         return replace(memory, copied_bytes=memory.copied_bytes + self._copied_by_frames)
+
+    def save(self, path: Path) -> None:
+        """Writes the plan as a `.splice` file, for `splice.load` and for C programs. If that fails,
+        an existing file is left as it was.
+        """
+        write_atomically(path, self.to_bytes())
+
+    def to_bytes(self) -> bytes:
+        """What `save` writes."""
+        return pack(self._setup.image_of(self.plan))
+
+    def measure_arena(self) -> Arena:
+        """The arena that a C program on this machine needs for the saved plan."""
+        if self._bound._pointer is None:
+            raise Error(CLOSED)
+        return self._setup.measure(self._environment, self.plan)
 
     def close(self) -> None:
         """Cancels frames that have not begun, waits for those that have, and frees the vendors."""

@@ -16,8 +16,13 @@ def inspect(
 ) -> None:
     """Show a model's partitions, why each operator went where it did, its copies and its memory."""
     with loading.load(model) as loaded:
+        try:
+            arena, why_not = loaded.measure_arena(), ""
+        except splice.Error as cause:
+            arena, why_not = None, str(cause)
         if as_json:
-            report.print_json({"model": str(model), **plan_json(loaded)})
+            sizes = asdict(arena) if arena else None
+            report.print_json({"model": str(model), **plan_json(loaded), "arena": sizes})
             return
         report.say(str(model), "bold")
         _print_ports(loaded)
@@ -26,6 +31,10 @@ def inspect(
         print_partitions(loaded.plan)
         _print_operators(loaded.plan)
         print_memory(loaded)
+        if arena:
+            _print_arena(arena)
+        else:
+            report.say(f"The arena for a C program is not known: {why_not}")
         for reason in loaded.passed_over:
             report.say(f"Passed over {reason}")
 
@@ -86,6 +95,19 @@ def _print_operators(plan: splice.Plan) -> None:
         )
         rows.append((report.spans([member.index for member in members]), kind, *where, reason))
     report.table("Operators", (">#", "Operator", ">Partition", "Vendor", "Exact", "Why"), rows)
+
+
+def _print_arena(arena: splice.Arena) -> None:
+    rows = [
+        ("Activations", arena.activation_bytes, "Inputs, outputs, states and scratch"),
+        ("Graph", arena.graph_bytes, "Descriptions of tensors and operators"),
+        ("Vendors", arena.vendor_bytes, "Prepared operators and packed weights"),
+        ("Session", arena.session_bytes, "Contexts, buffers and bindings"),
+        ("Spare", arena.spare_bytes, "Padding, and room for loading"),
+        ("Total", arena.size, "The size to give SpliceModelLoad on this machine"),
+    ]
+    cells = [(part, f"{size:,}", holds) for part, size, holds in rows]
+    report.table("Arena for a C program", ("Part", ">Bytes", "Holds"), cells)
 
 
 def print_memory(model: splice.Model) -> None:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import count, takewhile
 
 from splice.native import callbacks
 from splice.native._ffi import ffi, lib
@@ -49,6 +51,16 @@ class LoadedPlan(Handle):
         )
         pointer = create(lib.SplicePlanLoad, "SplicePlan", environment.pointer, source)
         super().__init__(pointer, lib.SplicePlanDestroy, aligned)
+
+    def ports(self) -> list[list[tuple[int, tuple[int, ...]]]]:
+        """The element type and shape of each input, and then of each output."""
+        sides = []
+        for get in (lib.SplicePlanGetInput, lib.SplicePlanGetOutput):
+            tensors = takewhile(bool, map(partial(get, self.pointer), count()))
+            sides.append(
+                [(t.element_type, tuple(t.dims[i] for i in range(t.rank))) for t in tensors]
+            )
+        return sides
 
 
 def _copy(info: CData) -> Copy:

@@ -1,0 +1,1 @@
+"""The `.splice` file: a plan that was made ahead of time."""
