@@ -5,18 +5,9 @@
 #include "requirements.h"
 #include "submission.h"
 
-static bool device_lists_kind(const SpliceDeviceContext *device, SpliceBufferKind kind) {
-    for (uint32_t i = 0; i < device->capabilities.buffer_kind_count; i++) {
-        if (device->capabilities.buffer_kinds[i] == kind) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static bool device_handles_kind(const SpliceDeviceContext *device, SpliceBufferKind kind) {
     return device && is_device_kind(kind) && device->tables->handlers.Create &&
-           device_lists_kind(device, kind);
+           capabilities_list(&device->capabilities, kind);
 }
 
 SpliceBufferKind buffer_kind_to_create(const SpliceDeviceContext *device,
@@ -284,7 +275,7 @@ SpliceStatus SpliceDispatchRegisterTensorBuffer(SpliceDeviceContext *device, Spl
         return SPLICE_FAIL(error, SPLICE_INVALID_ARGUMENT,
                            "the buffer belongs to another device context");
     }
-    if (!device_lists_kind(device, buffer->info.kind)) {
+    if (!capabilities_list(&device->capabilities, buffer->info.kind)) {
         return SPLICE_FAIL(error, SPLICE_UNSUPPORTED, "%s does not take buffers of kind 0x%" PRIx32,
                            device->tables->root.id, buffer->info.kind);
     }

@@ -1,17 +1,7 @@
 /* Invocation contexts: their ports, and running them. */
-#include "objects.h"
+#include "ports.h"
 #include "requirements.h"
 #include "submission.h"
-
-static const char *const PORT_NAMES[PORT_KINDS] = {"input", "output", "state", "scratch"};
-static const SpliceAccess PORT_ACCESS[PORT_KINDS] = {SPLICE_READ, SPLICE_WRITE, SPLICE_READ_WRITE,
-                                                     SPLICE_READ_WRITE};
-
-typedef struct PortFunctions {
-    SpliceRequirementsFunction requirements;
-    SpliceAttachFunction attach;
-    SpliceDetachFunction detach;
-} PortFunctions;
 
 static const VendorTables *tables_of(const SpliceInvocationContext *self) {
     return self->executable->device->tables;
@@ -19,17 +9,6 @@ static const VendorTables *tables_of(const SpliceInvocationContext *self) {
 
 static const SpliceLibrary *library_of(const SpliceInvocationContext *self) {
     return self->executable->device->dispatch->library;
-}
-
-static PortFunctions port_functions(const SpliceInvocationContext *self, PortKind kind) {
-    const SpliceDispatchInterface *table = &tables_of(self)->dispatch;
-    const PortFunctions all[PORT_KINDS] = {
-        {table->GetInputRequirements, table->AttachInput, table->DetachInput},
-        {table->GetOutputRequirements, table->AttachOutput, table->DetachOutput},
-        {table->GetStateRequirements, table->AttachState, table->DetachState},
-        {table->GetScratchRequirements, table->AttachScratch, table->DetachScratch},
-    };
-    return all[kind];
 }
 
 static SpliceStatus find_entry_point(SpliceExecutable *executable, const char *name,
@@ -114,7 +93,7 @@ SpliceStatus invocation_create_stand_in(SpliceInvocationContext *invocation, Spl
 
 static void unbind(SpliceInvocationContext *invocation, PortKind kind, uint32_t index) {
     SpliceRegistration **slot = &invocation->ports[kind].bound[index];
-    port_functions(invocation, kind).detach(invocation->invocation, index);
+    port_functions(&tables_of(invocation)->dispatch, kind).detach(invocation->invocation, index);
     SpliceDispatchUnregisterTensorBuffer(*slot);
     *slot = NULL;
     invocation->unbound_count++;
@@ -153,7 +132,7 @@ SpliceStatus port_check(const SpliceInvocationContext *invocation, PortKind kind
     if (index >= invocation->ports[kind].count) {
         return SPLICE_FAIL(error, SPLICE_INVALID_ARGUMENT,
                            "there is no %s %" PRIu32 "; the entry point has %" PRIu32,
-                           PORT_NAMES[kind], index, invocation->ports[kind].count);
+                           port_noun(kind), index, invocation->ports[kind].count);
     }
     return SPLICE_OK;
 }
@@ -165,12 +144,12 @@ SpliceStatus port_requirements(SpliceInvocationContext *invocation, PortKind kin
     SpliceRequirements full = {.struct_size = sizeof full};
     SpliceError said;
     said.message[0] = '\0';
-    SpliceStatus status =
-        port_functions(invocation, kind).requirements(invocation->invocation, index, &full, &said);
+    SpliceStatus status = port_functions(&tables_of(invocation)->dispatch, kind)
+                              .requirements(invocation->invocation, index, &full, &said);
     const char *fault = status == SPLICE_OK ? requirements_fault(&full) : NULL;
     if (fault) {
         status =
-            SPLICE_FAIL(&said, SPLICE_FAILED, "%s %" PRIu32 ": %s", PORT_NAMES[kind], index, fault);
+            SPLICE_FAIL(&said, SPLICE_FAILED, "%s %" PRIu32 ": %s", port_noun(kind), index, fault);
     }
     SPLICE_TRY(core_vendor_result(library_of(invocation), "requirements", status, &said, error));
     full.struct_size = sizeof full;
@@ -187,19 +166,19 @@ SpliceStatus port_attach(SpliceInvocationContext *invocation, PortKind kind, uin
     const char *reason = requirements_unmet(&needs, registration->buffer, device);
     if (registration->device != device) {
         reason = "the buffer is registered with another device context";
-    } else if (PORT_ACCESS[kind] & ~registration->buffer->info.access) {
+    } else if (port_access(kind) & ~registration->buffer->info.access) {
         reason = "the buffer does not allow that access";
     }
     if (reason) {
         return SPLICE_FAIL(error, SPLICE_INVALID_ARGUMENT,
                            "cannot attach %s %" PRIu32 ", which needs %" PRIu64
                            " bytes aligned to %" PRIu64 ": %s",
-                           PORT_NAMES[kind], index, needs.size, needs.alignment, reason);
+                           port_noun(kind), index, needs.size, needs.alignment, reason);
     }
     SpliceError said;
     said.message[0] = '\0';
     const SpliceStatus status =
-        port_functions(invocation, kind)
+        port_functions(&tables_of(invocation)->dispatch, kind)
             .attach(invocation->invocation, index, registration->registered, &said);
     SPLICE_TRY(core_vendor_result(library_of(invocation), "Attach", status, &said, error));
 
@@ -213,7 +192,7 @@ SpliceStatus port_attach(SpliceInvocationContext *invocation, PortKind kind, uin
 
 static SpliceStatus not_attached(PortKind kind, uint32_t index, SpliceError *error) {
     return SPLICE_FAIL(error, SPLICE_WRONG_STATE, "%s %" PRIu32 " has no buffer attached",
-                       PORT_NAMES[kind], index);
+                       port_noun(kind), index);
 }
 
 static SpliceStatus port_detach(SpliceInvocationContext *invocation, PortKind kind, uint32_t index,

@@ -42,6 +42,7 @@ struct SpliceEnvironment {
 /* Full-length copies of a vendor's tables. A slot that the vendor lacks is NULL. */
 typedef struct VendorTables {
     const SpliceVendor *original; /* What the vendor's own functions expect to be handed. */
+    bool validated;               /* `original` is a validation layer that these tables own. */
     SpliceVendor root;
     SpliceDispatchInterface dispatch;
     SpliceCompilerInterface compiler;
@@ -196,9 +197,22 @@ static inline bool is_device_kind(SpliceBufferKind kind) {
 
 /* ---- vendor_tables.c ---- */
 
-/* Negotiates the version, copies the tables and finds any missing function. */
+/* Checks the version, copies the tables and finds any missing function. */
+SpliceStatus vendor_tables_copy(const SpliceVendor *vendor, VendorTables *tables,
+                                SpliceError *error);
+
+/* The same for the table that `entry` gives, behind a validation layer if one is asked for. */
 SpliceStatus vendor_tables_read(SpliceVendorEntry entry, const char *id, VendorTables *tables,
                                 SpliceError *error);
+
+/* Frees what vendor_tables_read made, or ignores zeroed tables. */
+void vendor_tables_drop(const VendorTables *tables);
+
+/* ---- validation/switch.c ---- */
+
+/* Gives a layer in front of `vendor` if SPLICE_VALIDATE asks for one, and otherwise NULL. */
+SpliceStatus validation_requested(const SpliceVendor *vendor, const SpliceVendor **layer,
+                                  SpliceError *error);
 
 /* ---- custom_operators.c ---- */
 

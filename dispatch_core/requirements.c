@@ -2,13 +2,21 @@
 
 static const char NO_COMMON_KIND[] = "no buffer kind in common";
 
-bool requirements_list(const SpliceRequirements *requirements, SpliceBufferKind kind) {
-    for (uint32_t i = 0; i < requirements->kind_count; i++) {
-        if (requirements->kinds[i] == kind) {
+static bool among(const SpliceBufferKind *kinds, uint32_t count, SpliceBufferKind kind) {
+    for (uint32_t i = 0; i < count; i++) {
+        if (kinds[i] == kind) {
             return true;
         }
     }
     return false;
+}
+
+bool requirements_list(const SpliceRequirements *requirements, SpliceBufferKind kind) {
+    return among(requirements->kinds, requirements->kind_count, kind);
+}
+
+bool capabilities_list(const SpliceCapabilities *capabilities, SpliceBufferKind kind) {
+    return among(capabilities->buffer_kinds, capabilities->buffer_kind_count, kind);
 }
 
 const char *requirements_fault(const SpliceRequirements *requirements) {
@@ -67,10 +75,15 @@ const char *requirements_join(SpliceRequirements *joined, const SpliceRequiremen
 
 const char *requirements_unmet(const SpliceRequirements *requirements, const SpliceBuffer *buffer,
                                const SpliceDeviceContext *device) {
-    const SpliceBufferInfo *info = &buffer->info;
+    return buffer->device && buffer->device != device
+               ? NO_COMMON_KIND
+               : requirements_unmet_by(requirements, &buffer->info);
+}
+
+const char *requirements_unmet_by(const SpliceRequirements *requirements,
+                                  const SpliceBufferInfo *info) {
     const uint64_t start = info->offset + (info->kind == SPLICE_BUFFER_HOST ? info->handle : 0);
-    if (!requirements_list(requirements, info->kind) ||
-        (buffer->device && buffer->device != device)) {
+    if (!requirements_list(requirements, info->kind)) {
         return NO_COMMON_KIND;
     }
     if (info->size < requirements->size) {

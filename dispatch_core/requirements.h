@@ -6,6 +6,7 @@
 #include "objects.h"
 
 bool requirements_list(const SpliceRequirements *requirements, SpliceBufferKind kind);
+bool capabilities_list(const SpliceCapabilities *capabilities, SpliceBufferKind kind);
 
 /* Whether the struct makes sense by itself. */
 const char *requirements_fault(const SpliceRequirements *requirements);
@@ -18,5 +19,8 @@ const char *requirements_join(SpliceRequirements *joined, const SpliceRequiremen
 /* Whether an existing buffer meets all but the layout, for a port of `device`. */
 const char *requirements_unmet(const SpliceRequirements *requirements, const SpliceBuffer *buffer,
                                const SpliceDeviceContext *device);
+/* The same, whichever device context it belongs to. */
+const char *requirements_unmet_by(const SpliceRequirements *requirements,
+                                  const SpliceBufferInfo *info);
 
 #endif

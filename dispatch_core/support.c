@@ -21,6 +21,10 @@ const char *SpliceStatusName(SpliceStatus status) {
     return names[known ? status : SPLICE_FAILED];
 }
 
+const SpliceHost *SpliceEnvironmentGetHost(const SpliceEnvironment *environment) {
+    return environment ? &environment->host : NULL;
+}
+
 void *core_allocate(const SpliceEnvironment *environment, size_t size) {
     void *memory = environment->allocator.Allocate(environment->allocator.context, size, 8);
     return memory ? memset(memory, 0, size) : NULL;

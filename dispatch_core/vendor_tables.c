@@ -92,22 +92,23 @@ static void copy_table(void *to, uint32_t size, const void *from) {
 
 #define COPY(table, from) copy_table(&tables->table, sizeof tables->table, (from))
 
-SpliceStatus vendor_tables_read(SpliceVendorEntry entry, const char *id, VendorTables *tables,
+SpliceStatus vendor_tables_copy(const SpliceVendor *vendor, VendorTables *tables,
                                 SpliceError *error) {
     const uint32_t major = SPLICE_VERSION_MAJOR(SPLICE_ABI_VERSION);
     const uint32_t minor = SPLICE_VERSION_MINOR(SPLICE_ABI_VERSION);
-    const SpliceVendor *vendor = entry(SPLICE_ABI_VERSION);
     if (!vendor) {
         return SPLICE_FAIL(error, SPLICE_INCOMPATIBLE,
-                           "it offers no table for ABI %" PRIu32 ".%" PRIu32, major, minor);
+                           "it offers no table for ABI %" PRIu32 ".%" PRIu32 " (rule 1.4)", major,
+                           minor);
     }
     if (!SPLICE_HAS_FIELD(SpliceVendor, vendor, abi_version)) {
-        return SPLICE_FAIL(error, SPLICE_CORRUPT, "its root table's struct_size is not set");
+        return SPLICE_FAIL(error, SPLICE_CORRUPT,
+                           "its root table's struct_size is not set (rule 1.2)");
     }
     if (SPLICE_VERSION_MAJOR(vendor->abi_version) != major) {
         return SPLICE_FAIL(error, SPLICE_INCOMPATIBLE,
                            "it was built for ABI %" PRIu32 ".%" PRIu32 ", and this Splice has ABI "
-                           "%" PRIu32 ".%" PRIu32 "; the major versions must be equal",
+                           "%" PRIu32 ".%" PRIu32 "; the major versions must be equal (rule 1.4)",
                            SPLICE_VERSION_MAJOR(vendor->abi_version),
                            SPLICE_VERSION_MINOR(vendor->abi_version), major, minor);
     }
@@ -124,15 +125,38 @@ SpliceStatus vendor_tables_read(SpliceVendorEntry entry, const char *id, VendorT
     Holes holes = {.length = 0};
     find_holes(tables, &holes);
     if (holes.length) {
-        return SPLICE_FAIL(error, SPLICE_CORRUPT, "its tables lack %s", holes.names);
-    }
-    if (strcmp(tables->root.id, id) != 0) {
-        return SPLICE_FAIL(error, SPLICE_CORRUPT, "its table has the id '%s', and not '%s'",
-                           tables->root.id, id);
+        return SPLICE_FAIL(error, SPLICE_CORRUPT, "its tables lack %s (rule 2.4)", holes.names);
     }
     if (tables->root.GetExtension) {
         COPY(metrics, tables->root.GetExtension(vendor, SPLICE_EXTENSION_METRICS));
         COPY(profile, tables->root.GetExtension(vendor, SPLICE_EXTENSION_PROFILE));
     }
     return SPLICE_OK;
+}
+
+SpliceStatus vendor_tables_read(SpliceVendorEntry entry, const char *id, VendorTables *tables,
+                                SpliceError *error) {
+    SPLICE_TRY(vendor_tables_copy(entry(SPLICE_ABI_VERSION), tables, error));
+    if (strcmp(tables->root.id, id) != 0) {
+        return SPLICE_FAIL(error, SPLICE_CORRUPT,
+                           "its table has the id '%s', and not '%s' (rule 2.1)", tables->root.id,
+                           id);
+    }
+    const SpliceVendor *layer;
+    SPLICE_TRY(validation_requested(tables->original, &layer, error));
+    if (layer) {
+        (void)vendor_tables_copy(layer, tables, NULL); /* It has whatever the vendor has. */
+        tables->validated = true;
+    }
+    return SPLICE_OK;
+}
+
+void vendor_tables_drop(const VendorTables *tables) {
+    if (tables->validated) {
+        SpliceValidationDestroy(tables->original);
+    }
+}
+
+const SpliceVendor *SpliceLibraryGetVendor(const SpliceLibrary *library) {
+    return library && library->status == SPLICE_OK ? library->tables.original : NULL;
 }

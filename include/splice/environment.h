@@ -10,7 +10,7 @@
 #ifndef SPLICE_ENVIRONMENT_H
 #define SPLICE_ENVIRONMENT_H
 
-#include "splice/vendor.h"
+#include "splice/validation.h"
 
 SPLICE_BEGIN_DECLS
 
@@ -76,6 +76,12 @@ SPLICE_API SpliceStatus SpliceEnvironmentFindLibrary(const SpliceEnvironment *en
                                                      SpliceError *error);
 
 SPLICE_API void SpliceLibraryGetInfo(const SpliceLibrary *library, SpliceLibraryInfo *info);
+
+/* For hosts that call a vendor's functions themselves: the root table to hand to them, which is
+ * NULL if the library did not load, and the services that Splice would offer. Both belong to the
+ * environment. */
+SPLICE_API const SpliceVendor *SpliceLibraryGetVendor(const SpliceLibrary *library);
+SPLICE_API const SpliceHost *SpliceEnvironmentGetHost(const SpliceEnvironment *environment);
 
 /* Registers a custom operator under a new name. The table is copied; its name and context must last
  * until its Unregister, which is called only if this succeeds. */

@@ -1,0 +1,95 @@
+/* The compiler interface. */
+#include "layer.h"
+
+typedef struct Request {
+    SpliceCompileRequest given;
+    Services services;
+} Request;
+
+static bool accept(Call *call, Request *self, const SpliceCompileRequest *request) {
+    if (!host_sized(call, request, "SpliceCompileRequest")) {
+        return false;
+    }
+    self->given.struct_size = sizeof self->given;
+    SpliceStructCopy(&self->given, request);
+    const SpliceHost *host = self->given.host;
+    self->given.host = &self->services.given;
+    return services_open(call, &self->services, host) &&
+           host_sized(call, self->given.options, "SpliceOptions") &&
+           host_view(call, self->given.graph_view);
+}
+
+static void ask(Call *call, const Request *request, SpliceVerdict *const *verdicts, Fenced *answers,
+                SpliceVerdict **pointers) {
+    const VendorTables *inner = &call->layer->inner;
+    const uint32_t count = request->given.graph_view->graphs[0]->operator_count;
+    for (uint32_t i = 0; i < count; i++) {
+        if (!host_sized(call, verdicts[i], "SpliceVerdict")) {
+            return;
+        }
+        fence_open(&answers[i], verdicts[i]);
+        pointers[i] = &answers[i].verdict;
+    }
+    bool good = call_returned(
+        call, inner->compiler.Support(inner->original, &request->given, pointers, &call->said));
+    services_close(call, &request->services, "4.3");
+    for (uint32_t i = 0; good && i < count; i++) {
+        const SpliceVerdict *verdict = pointers[i];
+        good = fence_close(call, &answers[i], verdicts[i], "SpliceVerdict") &&
+               vendor_keeps(call,
+                            verdict->supported || verdict->reason[0] ||
+                                !SPLICE_HAS_FIELD(SpliceVerdict, verdict, reason),
+                            "5.5", "it declined operator %" PRIu32 " and gave no reason", i);
+    }
+}
+
+static SpliceStatus support(const SpliceVendor *vendor, const SpliceCompileRequest *request,
+                            SpliceVerdict *const *verdicts, SpliceError *error) {
+    Call call;
+    Request own;
+    if (call_begin(&call, layer_of(vendor), "Support", error) && accept(&call, &own, request)) {
+        const size_t count = own.given.graph_view->graphs[0]->operator_count;
+        Fenced *answers = layer_allocate(&call, 1 + count * (sizeof *answers + sizeof(void *)));
+        if (answers) {
+            ask(&call, &own, verdicts, answers, (SpliceVerdict **)(answers + count));
+        }
+        layer_free(answers);
+    }
+    return call_end(&call);
+}
+
+typedef struct Writer {
+    SpliceWriteFunction write;
+    void *context;
+    SpliceStatus failure;
+} Writer;
+
+static SpliceStatus pass_on(void *context, const void *bytes, uint64_t size, SpliceError *error) {
+    Writer *self = context;
+    const SpliceStatus status = self->write(self->context, bytes, size, error);
+    self->failure = self->failure ? self->failure : status;
+    return status;
+}
+
+static SpliceStatus compile(const SpliceVendor *vendor, const SpliceCompileRequest *request,
+                            SpliceWriteFunction write, void *write_context, SpliceError *error) {
+    const VendorTables *inner = &layer_of(vendor)->inner;
+    Call call;
+    Request own;
+    if (call_begin(&call, layer_of(vendor), "Compile", error) && accept(&call, &own, request)) {
+        Writer writer = {write, write_context, SPLICE_OK};
+        const SpliceStatus status =
+            inner->compiler.Compile(inner->original, &own.given, pass_on, &writer, &call.said);
+        (void)call_returned(&call, status);
+        (void)vendor_keeps(&call, !writer.failure || status == writer.failure, "4.1",
+                           "writing failed with '%s', and it returned '%s'",
+                           SpliceStatusName(writer.failure), SpliceStatusName(status));
+        services_close(&call, &own.services, "4.3");
+    }
+    return call_end(&call);
+}
+
+void compiler_install(const VendorTables *inner, VendorTables *outer) {
+    outer->compiler.Support = support;
+    outer->compiler.Compile = inner->compiler.Compile ? compile : NULL;
+}
