@@ -14,7 +14,8 @@ class Failure:
     command: str
 
     def __str__(self) -> str:
-        return f"rule {self.rule}: {self.case}: {self.message}\n  repeat with: {self.command}"
+        repeat = f"\n  repeat with: {self.command}" if self.command else ""
+        return f"rule {self.rule}: {self.case}: {self.message}{repeat}"
 
 
 @dataclass(frozen=True)

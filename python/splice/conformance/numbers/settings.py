@@ -1,5 +1,6 @@
 """What to check, and how hard. Both are plain data, and can be sent to another process."""
 
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,6 +18,20 @@ class Subject:
     threads: int | None = None
     hosting: Hosting = IN_PROCESS
     custom_op_libraries: tuple[str, ...] = ()
+
+    def arguments(self) -> list[str]:
+        """The options that give a `splice` command the same device."""
+        vendor, launcher = self.vendor.partition(":")[0], self.hosting.launcher
+        if launcher is not None and not isinstance(launcher, str):
+            launcher = shlex.join(launcher)
+        options = [
+            *(("--library-dir", directory) for directory in self.library_dirs),
+            *(("--option", f"{vendor}.{key}={value}") for key, value in self.options.items()),
+            *(("--custom-ops", library) for library in self.custom_op_libraries),
+            ("--threads", self.threads),
+            ("--launcher", launcher),
+        ]
+        return [str(word) for option in options if option[1] is not None for word in option]
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,10 @@ def shape_maybe_empty(case: Case, ranks: tuple[int, int] = (1, 4)) -> Shape:
     return tuple(shape)
 
 
+def with_length(shape: Shape, axis: int, length: int) -> Shape:
+    return (*shape[:axis], length, *shape[axis + 1 :])
+
+
 def spelled(case: Case, axis: int, rank: int) -> int:
     """An axis, counted from either end."""
     return axis - rank * case.flag()

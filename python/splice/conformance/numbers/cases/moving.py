@@ -17,15 +17,12 @@ from splice.conformance.numbers.cases.drawing import (
     shape_maybe_empty,
     some_axis,
     spelled,
+    with_length,
 )
 from splice.conformance.numbers.cases.forms import Forms
 from splice.graph.ir import Shape
 
 FORMS = Forms()
-
-
-def _with(shape: Shape, axis: int, length: int) -> Shape:
-    return (*shape[:axis], length, *shape[axis + 1 :])
 
 
 @FORMS.covers("int32 int64")
@@ -78,7 +75,7 @@ def concatenation(case: Case, dtype: str) -> int:
     axis, given = some_axis(case, len(base))
     sizes = [case.integer(0, 4) for _ in range(case.integer(1, 4))]
     beyond_micro(case, 0 in sizes)
-    pieces = alike(case, [_with(base, axis, size) for size in sizes], dtype)
+    pieces = alike(case, [with_length(base, axis, size) for size in sizes], dtype)
     return case.operator("CONCATENATION", pieces, axis=given)
 
 
@@ -86,7 +83,7 @@ def concatenation(case: Case, dtype: str) -> int:
 def concatenation_rescaled(case: Case, dtype: str) -> int:
     base = case.shape()
     axis, given = some_axis(case, len(base))
-    pieces = [case.operand(_with(base, axis, case.integer(1, 9)), dtype) for _ in range(3)]
+    pieces = [case.operand(with_length(base, axis, case.integer(1, 9)), dtype) for _ in range(3)]
     quantization = case.quantization(dtype) if case.flag() else None
     return case.operator("CONCATENATION", pieces, None, quantization, axis=given)
 
@@ -110,7 +107,7 @@ def unpack(case: Case, dtype: str) -> Outputs:
 def split(case: Case, dtype: str) -> Outputs:
     base, count = shape_maybe_empty(case), case.integer(1, 4)
     axis, given = some_axis(case, len(base))
-    source = case.operand(_with(base, axis, base[axis] * count), dtype)
+    source = case.operand(with_length(base, axis, base[axis] * count), dtype)
     operands = [case.ints(given), source]
     return case.operator_with("SPLIT", operands, like(case, source, count), num_splits=count)
 
@@ -121,7 +118,7 @@ def split_v(case: Case, dtype: str) -> Outputs:
     axis, given = some_axis(case, len(base))
     sizes = [case.integer(0, 4) for _ in range(count)]
     beyond_micro(case, 0 in sizes)
-    source = case.operand(_with(base, axis, sum(sizes)), dtype)
+    source = case.operand(with_length(base, axis, sum(sizes)), dtype)
     if case.flag():
         sizes[case.integer(0, count - 1)] = -1
     operands = [source, case.ints(sizes, index_type(case)), case.ints(given)]

@@ -1,0 +1,288 @@
+"""The patterns that compilers fuse, fold and lay out in place, and near misses of them.
+
+Each takes a tensor of rank 4, and gives another.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from splice.conformance.numbers.cases.case import Attributes
+from splice.conformance.numbers.cases.drawing import like, with_length
+from splice.conformance.numbers.cases.network import Network
+from splice.graph.ir import Shape
+from splice.graph.operators.spec import Activation, Padding
+
+
+def _some_axis(net: Network) -> int:
+    return net.case.choice(3, 3, 3, 1, 2, 1, 2, 0)
+
+
+def layer(net: Network, x: int) -> int:
+    return net.conv(x, depthwise=not net.case.integer(0, 2))
+
+
+def activation(net: Network, x: int) -> int:
+    case = net.case
+    kinds = ["RELU", "RELU", "RELU6", "LEAKY_RELU", "PRELU", "LOGISTIC", "TANH"]
+    kind = case.choice(*kinds, *(() if net.dtype == "int16" else ("HARD_SWISH", "RELU_N1_TO_1")))
+    if kind in ("LOGISTIC", "TANH"):
+        return net.squash(kind, x)
+    if kind == "PRELU" and net.dtype != "int16":
+        slopes = case.choice((1, 1, net.shape(x)[3]), net.shape(x)[3:], (1,))
+        return net.apply(kind, [x, net.constant(slopes, -0.5, 1.2)])
+    if kind in ("PRELU", "LEAKY_RELU"):
+        return net.apply("LEAKY_RELU", [x], alpha=case.choice(0.1, 0.2, 1.3))
+    keeps_scale = kind == "RELU6" or case.flag()
+    return net.apply(kind, [x], net.steps_like(x) if keeps_scale else None)
+
+
+def _broadcast_shape(net: Network, shape: Shape) -> Shape:
+    case = net.case
+    some = tuple(case.choice(length, 1) for length in shape)
+    return case.choice(shape[3:], shape[3:], (1, 1, 1, shape[3]), (), (1,), some, some[1:], shape)
+
+
+def with_constant(net: Network, x: int) -> int:
+    case = net.case
+    kind, shape = case.choice("ADD", "MUL", "ADD", "MUL", "SUB", "clip"), net.shape(x)
+    if kind == "clip":
+        kind, *span = case.choice(("MAXIMUM", -2, 0), ("MINIMUM", 0, 2))
+        limit = net.constant(_broadcast_shape(net, shape), *span, steps=net.steps_like(x))
+        return case.operator(kind, case.choice([x, limit], [limit, x]))
+    return net.combine(kind, x, net.constant(_broadcast_shape(net, shape)))
+
+
+def with_input(net: Network, x: int) -> int:
+    other = net.input(_broadcast_shape(net, net.shape(x)))
+    return net.combine(net.case.choice("ADD", "SUB", "MUL"), x, other)
+
+
+def swish(net: Network, x: int) -> int:
+    return net.combine("MUL", x, net.squash("LOGISTIC", x))
+
+
+def spelled_hard_swish(net: Network, x: int) -> int:
+    """x * relu6(x + 3) / 6, though at times with other numbers."""
+    offset, factor = net.case.choice(3, 3, 2.5), net.case.choice(1 / 6, 1 / 6, 0.2)
+    operands = [x, net.constant((), offset, offset)]
+    gate = net.apply("ADD", operands, net.steps(0, 6), fused_activation_function=Activation.RELU6)
+    gated = net.apply("MUL", [x, gate], net.steps(-3, 24))
+    return net.apply("MUL", [gated, net.constant((), factor, factor)])
+
+
+def with_itself(net: Network, x: int) -> int:
+    if net.case.flag():
+        return net.combine(net.case.choice("ADD", "MUL"), x, x)
+    return net.case.operator("CONCATENATION", [x, x], axis=_some_axis(net))
+
+
+def requantized(net: Network, x: int) -> int:
+    """A quantised tensor changes its scale, or visits float. A float one visits int8."""
+    case = net.case
+    if net.dtype == "float32":
+        stored = case.operator("QUANTIZE", [x], "int8", Network(case, "int8").steps())
+        return case.operator("DEQUANTIZE", [stored], "float32")
+    if case.flag():
+        x = case.operator("DEQUANTIZE", [x], "float32")
+        x = with_constant(Network(case, "float32"), x) if case.flag() else x
+    return net.apply("QUANTIZE", [x])
+
+
+def elementwise(net: Network, x: int) -> int:
+    makers = activation, activation, with_constant, with_constant, swish, spelled_hard_swish
+    return net.case.choice(*makers)(net, x)
+
+
+def layer_with_tail(net: Network, x: int) -> int:
+    x = net.conv(x, depthwise=bool(net.case.flag()))
+    for _ in range(net.case.integer(1, 3)):
+        x = elementwise(net, x)
+    return x
+
+
+def pad(net: Network, x: int) -> int:
+    case, shape = net.case, net.shape(x)
+    margins = np.zeros((4, 2), int)
+    margins[1:3] = case.choice((0, 1), (1, 1), case.array((2, 2), int, 0, 3))
+    if not case.integer(0, 3):
+        margins[1:3] *= case.flag()
+        margins[case.choice(3, 3, 3, 0)] = case.integer(0, 1), case.integer(1, 4)
+    kind = case.choice("PAD", "PAD", "PAD", "PAD", "PADV2", "MIRROR_PAD")
+    if kind == "MIRROR_PAD":
+        return net.move(
+            kind, x, np.minimum(margins, np.array(shape)[:, None] - 1), mode=case.flag()
+        )
+    value = [net.constant((), steps=net.steps_like(x))] if kind == "PADV2" else []
+    return case.operator(kind, [x, case.ints(margins), *value])
+
+
+def padded_window(net: Network, x: int) -> int:
+    """Padding that may fold into the window after it, though a pool's own padding differs."""
+    case, x = net.case, pad(net, x)
+    fits = min(net.shape(x)[1:3]) >= 5
+    options: Attributes = {"padding": Padding.VALID} if fits and case.integer(0, 3) else {}
+    if not case.integer(0, 2):
+        return net.pool(x, False, **options)
+    taps = case.choice((3, 3), (3, 3), (2, 3), (1, 1))
+    return net.conv(x, None, taps, depthwise=bool(case.flag()), **options)
+
+
+def residual(net: Network, x: int) -> int:
+    """A bottleneck, whose input is read again at its end."""
+    case, y = net.case, x
+    if case.flag():
+        y = net.conv(y, taps=(1, 1), keeps_size=True)
+    if case.integer(0, 3):
+        y = net.conv(y, depthwise=True, keeps_size=True)
+    y = net.conv(y, net.shape(x)[3], case.choice((1, 1), (1, 1), (3, 3)), keeps_size=True)
+    return net.combine(case.choice("ADD", "ADD", "ADD", "SUB", "MUL"), y, x)
+
+
+def separable(net: Network, x: int) -> int:
+    if net.case.flag():
+        x = net.conv(x, taps=(1, 1), keeps_size=True)
+    return net.conv(net.conv(x, depthwise=True), taps=(1, 1), keeps_size=True)
+
+
+def squeeze_excite(net: Network, x: int) -> int:
+    batch, height, width, depth = net.shape(x)
+    if net.case.flag():
+        mean = net.apply("MEAN", [x, net.case.ints([1, 2])], net.steps(-2, 2), keep_dims=0)
+        gate = net.move("RESHAPE", net.dense(mean, depth), [batch, 1, 1, depth])
+    else:
+        window = {"filter_height": height, "filter_width": width, "stride_h": 1, "stride_w": 1}
+        mean = net.move("AVERAGE_POOL_2D", x, padding=Padding.VALID, **window)
+        gate = net.conv(net.conv(mean, taps=(1, 1)), depth, (1, 1))
+    return net.combine("MUL", x, net.squash("LOGISTIC", gate))
+
+
+def branches(net: Network, x: int) -> int:
+    """Joins results that a compiler would like to write straight into the joined tensor."""
+    case, axis, steps = net.case, _some_axis(net), net.steps_like(x)
+    channels = None if axis == 3 else net.shape(x)[3]
+    extra = with_length(net.shape(x), axis, case.integer(1, 3))
+    makers: list[Callable[[], int]] = [
+        lambda: net.conv(x, channels, keeps_size=True, steps=steps),
+        lambda: net.conv(x, channels, (1, 1), keeps_size=True, steps=steps),
+        lambda: net.conv(x, channels, depthwise=True, keeps_size=True, steps=steps),
+        lambda: net.pool(x, keeps_size=True),
+        lambda: net.constant(extra, steps=steps),
+        lambda: x,
+    ]
+    pieces = [
+        case.choice(*makers[:4])(),
+        *(case.choice(*makers)() for _ in range(case.integer(1, 2))),
+    ]
+    case.random.shuffle(pieces)
+    return case.operator("CONCATENATION", pieces, axis=axis - 4 * case.flag())
+
+
+def crop(net: Network, x: int) -> int:
+    case, shape = net.case, net.shape(x)
+    axes = {_some_axis(net) for _ in range(case.integer(1, 2))}
+    sizes = [case.integer((n + 1) // 2, n) if i in axes else n for i, n in enumerate(shape)]
+    begins = [case.integer(0, n - size) for n, size in zip(shape, sizes, strict=True)]
+    if case.flag():
+        return net.move("SLICE", x, begins, sizes)
+    strides = [case.choice(1, 1, 2) if axis in axes else 1 for axis in range(4)]
+    return net.move("STRIDED_SLICE", x, begins, np.add(begins, sizes), strides)
+
+
+def split(net: Network, x: int) -> int:
+    """Works on one half, and joins or combines it with the other."""
+    case = net.case
+    even = [axis for axis, length in enumerate(net.shape(x)) if length % 2 == 0]
+    if not even:
+        return crop(net, x)
+    axis = case.choice(even[-1], *even)
+    first, second = case.operator_with(
+        "SPLIT", [case.ints(axis), x], like(case, x, 2), num_splits=2
+    )
+    if not case.integer(0, 2):
+        return net.combine("MUL", first, net.squash("LOGISTIC", second))
+    second = net.conv(second, net.shape(second)[3], keeps_size=True, steps=net.steps_like(x))
+    return case.operator("CONCATENATION", case.choice([first, second], [second, first]), axis=axis)
+
+
+def transposed(net: Network, x: int) -> int:
+    """Transposes that cancel, or nearly, around something that may or may not mind the order."""
+    case = net.case
+    orders = (0, 3, 1, 2), (0, 2, 3, 1), (0, 2, 1, 3), (0, 1, 3, 2)
+    order = case.choice(orders[0], *orders, tuple(case.numbers.permutation(4)))
+    x = net.move("TRANSPOSE", x, order)
+    for _ in range(case.integer(0, 2)):
+        x = case.choice(activation, with_constant, with_input, pad, crop, with_itself)(net, x)
+    back = tuple(np.argsort(order))
+    return net.move("TRANSPOSE", x, case.choice(back, back, back, *orders[:2]))
+
+
+def shuffled(net: Network, x: int) -> int:
+    """A channel shuffle, or where the channels do not divide, a new shape for the same bytes."""
+    batch, height, width, depth = net.shape(x)
+    groups = net.case.choice(*(n for n in range(1, 5) if depth % n == 0))
+    if groups == 1:
+        return net.move("RESHAPE", x, [batch, width, height, depth])
+    x = net.move("RESHAPE", x, [batch, height, width, groups, depth // groups])
+    x = net.move("TRANSPOSE", x, [0, 1, 2, 4, 3])
+    return net.move("RESHAPE", x, [batch, height, width, depth])
+
+
+def enlarged(net: Network, x: int) -> int:
+    case, (batch, height, width, depth) = net.case, net.shape(x)
+    kind = case.choice("RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR", "TRANSPOSE_CONV", "blocks")
+    if kind == "TRANSPOSE_CONV":
+        channels, taps = net.channels(), case.integer(2, 4)
+        weights, bias = net.parameters(x, (channels, taps, taps, depth), 0)
+        operands = [case.ints([batch, 2 * height, 2 * width, channels]), weights, x, bias]
+        return net.apply(kind, operands, net.steps(-2, 2), version=4, stride_h=2, stride_w=2)
+    if kind == "blocks":
+        if net.dtype == "int16":
+            return net.move("MIRROR_PAD", x, [(0, 0), (0, height), (0, width), (0, 0)], mode=1)
+        x = net.conv(x, 4 * case.integer(1, 4), (1, 1), keeps_size=True)
+        return net.move("DEPTH_TO_SPACE", x, block_size=2)
+    size = case.choice((2 * height, 2 * width), (height + case.integer(0, 4), width + 3))
+    corners, centres = case.choice((0, 0), (0, 1), (1, 0))
+    return net.move(kind, x, size, align_corners=corners, half_pixel_centers=centres)
+
+
+def as_tokens(net: Network, x: int) -> int:
+    """A dense layer over each pixel, as in a transformer, with its bias perhaps added apart."""
+    case, (batch, height, width, depth) = net.case, net.shape(x)
+    units = case.choice(depth, net.channels())
+    tokens = net.move("RESHAPE", x, case.choice((batch, -1, depth), (-1, depth)))
+    y = net.dense(tokens, units, keep_num_dims=1, version=9)
+    if case.flag():
+        y = net.combine("ADD", y, net.constant((units,)))
+    if units == depth:
+        y = net.combine("ADD", y, tokens)
+    return net.move("RESHAPE", y, [batch, height, width, units])
+
+
+def attention(net: Network, x: int) -> int:
+    """Along each row of the image."""
+    if net.dtype == "uint8":
+        return as_tokens(net, x)
+    case, reach = net.case, 4 * math.sqrt(net.shape(x)[3])
+    folded = case.flag()
+    keys = x if folded else net.move("TRANSPOSE", x, [0, 1, 3, 2])
+    queries = net.conv(x, net.shape(x)[3], (1, 1), keeps_size=True)
+    scores = net.apply("BATCH_MATMUL", [queries, keys], net.steps(-reach, reach), adj_y=folded)
+    scores = net.apply("MUL", [scores, net.constant((), 2 / reach, 2 / reach)])
+    return net.apply("BATCH_MATMUL", [net.squash("SOFTMAX", scores), x])
+
+
+def centred(net: Network, x: int) -> int:
+    axes = net.case.choice([3], [1, 2], [1], [2])
+    mean = net.apply("MEAN", [x, net.case.ints(axes)], net.steps(-3, 3), keep_dims=1)
+    return net.apply("SUB", [x, mean])
+
+
+# The commonest in real models are listed more than once.
+MOTIFS: tuple[Callable[[Network, int], int], ...] = (
+    *(layer, layer_with_tail, padded_window, residual, branches, transposed) * 3,
+    *(separable, elementwise, crop, split, Network.pool) * 2,
+    *(with_input, with_itself, requantized, pad, squeeze_excite, shuffled, enlarged),
+    *(as_tokens, attention, centred),
+)

@@ -1,0 +1,96 @@
+"""The checks by name, and the samples that each one draws."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+from splice.conformance.numbers.cases import control, kernels, networks
+from splice.conformance.numbers.cases.case import QUANTIZED, Case
+from splice.conformance.numbers.cases.extremes import ExtremeCase
+from splice.conformance.numbers.cases.families import FAMILIES
+from splice.conformance.numbers.cases.forms import Form
+from splice.conformance.numbers.runner import Reference
+from splice.conformance.numbers.sample import Sample
+from splice.errors import ModelError
+from splice.graph.ir import Array, Graph
+from splice.graph.operators import OPERATORS
+
+_CASES_OF_A_FORM = 3
+_CASES_OF_AN_OPERATOR = 12
+_CASES_OF_A_KERNEL = 24  # These are what vendors specialise, by shape.
+_GRAPHS = {"float32": 160, "int8": 160, "uint8": 60, "int16": 30}
+_THOROUGH = 10
+
+# Forms that draw one of several operators, and so make checks of their own.
+_MIXED = {kernels.large: "large_layers", kernels.extreme_scales: "extreme_scales"}
+
+
+@dataclass(frozen=True)
+class Source:
+    """A form, and how many of its cases a device should run."""
+
+    family: str
+    form: Form
+    count: int
+
+    def wanted(self, thorough: bool) -> int:
+        return self.count * (_THOROUGH if thorough else 1)
+
+    def draw(self, reference: Reference, seed: int, number: int) -> Sample | None:
+        """Of every three, one has extreme quantisation, and one has a constant for an input."""
+        name = f"{self.family}.{self.form}-{seed}.{number}"
+        variant = number % 3 if self.family in FAMILIES else 0
+        is_extreme = variant == 1 and self.form.dtype in QUANTIZED
+        case = ExtremeCase(name) if is_extreme else Case(name)
+        try:
+            outputs = self.form.make(case, self.form.dtype)
+            if variant == 2 and len(case.inputs) > 1:
+                _freeze(case, case.integer(0, len(case.inputs) - 1))
+            graph = reference.simplify(case.file(outputs))
+        except ModelError:
+            if is_extreme:
+                return None  # Not every operator is defined for every scale.
+            raise
+        return Sample.of(name, graph, case.values) if graph.operators else None
+
+
+def _freeze(case: Case, position: int) -> None:
+    if case.values[position].size:
+        index = case.inputs.pop(position)
+        case.tensors[index] = replace(case.tensors[index], data=case.values.pop(position))
+
+
+@cache
+def catalogue() -> Mapping[str, Sequence[Source]]:
+    """A check for each operator that can reach a vendor, and then those of several operators."""
+    by_operator: defaultdict[str, list[tuple[str, Form]]] = defaultdict(list)
+    for family, forms in FAMILIES.items():
+        for form in forms:
+            case = Case(0)
+            form.make(case, form.dtype)
+            op = case.operators[-1]
+            if case.inputs and not OPERATORS[op.label].shape_only and op.kind != "BROADCAST_ARGS":
+                by_operator[_MIXED.get(form.make, op.label)].append((family, form))
+    checks = {}
+    for name, listed in sorted(by_operator.items()):
+        count = max(_CASES_OF_A_FORM, _CASES_OF_AN_OPERATOR // len(listed))
+        checks[name] = [
+            Source(family, form, _CASES_OF_A_KERNEL if family == "kernels" else count)
+            for family, form in listed
+        ]
+    checks["large_layers"] = [replace(each, count=4) for each in checks["large_layers"]]
+    checks["control_flow"] = [Source("control", form, _CASES_OF_A_FORM) for form in control.FORMS]
+    for form in networks.FORMS:
+        checks[f"graphs_{form.dtype}"] = [Source("networks", form, _GRAPHS[form.dtype])]
+    return checks
+
+
+def samples(seed: int = 0) -> Iterator[tuple[str, Graph, list[Array]]]:
+    """For each form of a single operator: a name, a simplified graph, and valid inputs."""
+    reference = Reference()
+    for sources in catalogue().values():
+        for source in sources:
+            sample = source.draw(reference, seed, 0) if source.family in FAMILIES else None
+            if sample and len(sample.operators) == 1:
+                yield sample.name, sample.graph, sample.inputs

@@ -1,0 +1,103 @@
+"""Writes a sample as a `.tflite` file and an `.npz` file of its inputs, and reads those inputs."""
+
+import os
+import re
+import zipfile
+import zlib
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from splice.conformance.numbers.sample import Sample, merge
+from splice.errors import InputError
+from splice.graph.ir import Array, ElementType, Graph, ModelFile, Operator, Tensor
+from splice.graph.tflite_writer import write_tflite
+
+
+def as_model(graph: Graph) -> ModelFile:
+    """A stored model that simplifies to this graph."""
+    graphs: list[Graph] = []
+
+    def store(graph: Graph) -> int:
+        number = len(graphs)
+        graphs.append(graph)
+        operators = tuple(
+            replace(
+                op,
+                attributes={**op.attributes, **{k: store(g) for k, g in op.subgraphs.items()}},
+                subgraphs={},
+            )
+            for op in graph.operators
+        )
+        graphs[number] = replace(graph, operators=operators)
+        return number
+
+    store(graph)
+    return ModelFile(tuple(_with_handles(graphs)))
+
+
+def _with_handles(graphs: list[Graph]) -> list[Graph]:
+    """A file names a variable by a handle, and gives its first value in a graph that runs once."""
+    main = graphs[0]
+    states = sorted({op.inputs[0] for op in main.operators if op.kind.endswith("_VARIABLE")})
+    if not states:
+        return graphs
+    tensors, initial = list(main.tensors), []
+    handles, assignments = [], []
+    for state in states:
+        tensor, first = tensors[state], len(initial)
+        tensors[state] = Tensor(tensor.name, ElementType.RESOURCE, ())
+        name = {"container": "", "shared_name": tensor.name}
+        handles.append(Operator("VAR_HANDLE", (), (state,), name))
+        initial += [tensors[state], replace(tensor, is_state=False)]
+        assignments += [
+            Operator("VAR_HANDLE", (), (first,), name),
+            Operator("ASSIGN_VARIABLE", (first, first + 1), ()),
+        ]
+    call = Operator("CALL_ONCE", (), (), {"init_subgraph_index": len(graphs)})
+    return [
+        replace(main, tensors=tuple(tensors), operators=(call, *handles, *main.operators)),
+        *graphs[1:],
+        Graph(tuple(initial), tuple(assignments), (), (), "initialise"),
+    ]
+
+
+def save(sample: Sample, folder: Path, name: str) -> tuple[Path, Path]:
+    """The files' names hold a checksum, so that no earlier failure is written over."""
+    whole = merge([sample])
+    data = write_tflite(as_model(whole.graph))
+    checksum = zlib.crc32(b"".join([data, *(value.tobytes() for value in whole.inputs)]))
+    stem = f"{re.sub(r'[^a-z0-9_]+', '-', name.lower()).strip('-')[:80]}-{checksum:08x}"
+    model, inputs = folder / f"{stem}.tflite", folder / f"{stem}.npz"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        model.write_bytes(data)
+        arrays: dict[str, Any] = {
+            whole.graph.tensors[index].name: value for index, value in whole.values.items()
+        }
+        np.savez_compressed(inputs, **arrays)
+    except OSError as cause:
+        raise InputError(f"cannot save in {folder}: {os.strerror(cause.errno or 0)}") from None
+    return model, inputs
+
+
+def saved_inputs(path: Path, graph: Graph) -> list[Array]:
+    """An array for each input of the graph, which the file holds under that input's name."""
+    try:
+        with path.open("rb") as file:
+            arrays = dict(np.lib.npyio.NpzFile(file))
+    except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as cause:
+        raise InputError(f"{path} is not a usable NumPy file: {cause}") from None
+    ports = [graph.tensors[index] for index in graph.inputs]
+    for port in ports:
+        value = arrays.get(port.name)
+        if not isinstance(value, np.ndarray) or (
+            (value.dtype, value.shape) != (port.type.dtype, port.shape)
+        ):
+            raise InputError(
+                f"{path} gives the model's inputs, and so must hold '{port.name}' as "
+                f"{port.type} {port.shape}"
+            )
+    return [arrays[port.name] for port in ports]

@@ -1,0 +1,113 @@
+"""Makes a failing sample small: first its operators, and then its shapes."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from splice.conformance.numbers.bounds import is_real
+from splice.conformance.numbers.examiner import Examiner
+from splice.conformance.numbers.judging import Departure
+from splice.conformance.numbers.sample import Sample, merge
+from splice.conformance.numbers.saving import as_model
+from splice.errors import Error
+from splice.graph.ir import Array, Operator, Quantization, Tensor
+
+_PATIENCE = 10  # Seconds, for the steps that only tidy. A slow compiler gets fewer of them.
+
+
+class Shrinker:
+    """`sample` always fails, in the way that `departure` says."""
+
+    def __init__(self, examiner: Examiner, sample: Sample, departure: Departure) -> None:
+        self._examiner, self.sample, self.departure = examiner, sample, departure
+
+    def drop_operators(self) -> None:
+        """Leaves the first operator that fails alone, or else the first few that fail together."""
+        if len(self.sample.operators) == 1:
+            return
+        alone = [self._examiner.cut(self.sample, [op]) for op in self.sample.operators]
+        for sample, departure in self._examiner.examine(alone):
+            if departure and len(sample.operators) == 1:
+                self.sample, self.departure = sample, departure
+                return
+        self._bisect(from_end=True)
+        self._bisect(from_end=False)
+        deadline = time.monotonic() + _PATIENCE
+        for op in reversed(self.sample.operators):
+            if time.monotonic() < deadline:
+                self._keep([other for other in self.sample.operators if other is not op])
+
+    def crop(self) -> None:
+        deadline = time.monotonic() + _PATIENCE
+        while any(
+            time.monotonic() < deadline and self._accept(smaller)
+            for smaller in _croppings(self.sample)
+        ):
+            pass
+
+    def _bisect(self, from_end: bool) -> None:
+        operators = self.sample.operators
+        passing, failing = 0, len(operators)
+        while failing - passing > 1:
+            count = (passing + failing) // 2
+            if self._keep(operators[:count] if from_end else operators[-count:]):
+                failing = count
+            else:
+                passing = count
+
+    def _keep(self, operators: Sequence[Operator]) -> bool:
+        sample = self._examiner.cut(self.sample, operators)
+        if departure := self._examiner.departure(sample):
+            self.sample, self.departure = sample, departure
+        return departure is not None
+
+    def _accept(self, cropped: Sample) -> bool:
+        try:
+            graph = self._examiner.reference.simplify(as_model(cropped.graph))
+        except Error:
+            return False  # Its shapes no longer fit together.
+        sample = self._examiner.adopt(Sample.of(cropped.name, graph, cropped.inputs))
+        if sample is None or sample.nbytes >= self.sample.nbytes:
+            return False
+        departure = self._examiner.departure(sample)
+        if departure is None or departure.rule != self.departure.rule:
+            return False
+        self.sample, self.departure = sample, departure
+        return True
+
+
+def _croppings(sample: Sample) -> Iterator[Sample]:
+    """Each cuts every axis of one length, since axes that must agree have the same length."""
+    whole = merge([sample])
+    given = [t for i, t in enumerate(whole.graph.tensors) if i in whole.values or _is_weights(t)]
+    for length in sorted({n for tensor in given for n in tensor.shape if n > 1}, reverse=True):
+        for kept in dict.fromkeys((1, (length + 1) // 2, length - max(length // 4, 1), length - 1)):
+            yield _cropped(whole, length, slice(kept))
+            yield _cropped(whole, length, slice(length - kept, length))
+
+
+def _is_weights(tensor: Tensor) -> bool:
+    """Other constants are axes, sizes and the like."""
+    has_values = is_real(tensor) or tensor.quantization is not None
+    return tensor.data is not None and tensor.type.has_dtype and has_values
+
+
+def _cropped(sample: Sample, length: int, kept: slice) -> Sample:
+    def crop(values: Array) -> Array:
+        return np.array(values[tuple(kept if n == length else slice(n) for n in values.shape)])
+
+    tensors, values = [], {index: crop(value) for index, value in sample.values.items()}
+    for index, tensor in enumerate(sample.graph.tensors):
+        data = values.get(index)
+        if tensor.data is not None and _is_weights(tensor):
+            data = crop(tensor.data)
+            tensor = replace(tensor, data=data)
+        if data is not None:
+            tensor = replace(tensor, shape=data.shape)
+        if scaling := tensor.quantization:
+            parts = crop(scaling.scales), crop(scaling.zero_points)
+            tensor = replace(tensor, quantization=Quantization(*parts, scaling.axis))
+        tensors.append(tensor)
+    return Sample(sample.name, replace(sample.graph, tensors=tuple(tensors)), values)
