@@ -14,7 +14,7 @@ bridge_options = {
 
 shared_library(
   'splice_tflite_delegate',
-  'search.c',
+  'settings.c',
   'tflite/claim.c',
   'tflite/delegate.c',
   'tflite/operators.c',
@@ -23,5 +23,13 @@ shared_library(
   'tflite/report.c',
   'tflite/shapes.c',
   'tflite/view.c',
+  kwargs: bridge_options,
+)
+
+shared_library(
+  'LiteRtDispatch_Splice',
+  'litert/dispatch.c',
+  'litert/invocation.c',
+  'settings.c',
   kwargs: bridge_options,
 )

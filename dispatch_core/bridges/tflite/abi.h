@@ -37,7 +37,7 @@ typedef struct TflAffine {
 } TflAffine;
 
 typedef struct TflTensor {
-    int type; /* Not numbered as in the schema: see operator_element_type. */
+    int type; /* Not numbered as in the schema: see bridge_element_type. */
     void *data;
     TflInts *shape;
     int32_t gap_old_quantization[2];

@@ -1,9 +1,8 @@
 #include "bridges/tflite/delegate.h"
 
 #include <errno.h>
-#include <stdlib.h>
 
-#include "bridges/search.h"
+#include "bridges/settings.h"
 
 /* The options that are the delegate's own, and not the vendor's. */
 typedef struct Settings {
@@ -24,15 +23,6 @@ static const char **own_setting(Settings *settings, const char *key) {
 static const char *keep(SplicePool *pool, const char *text, size_t length) {
     char *kept = SplicePoolAllocate(pool, length + 1, 1);
     return kept ? memcpy(kept, text, length) : NULL;
-}
-
-static bool read_number(const char *text, uint32_t *number) {
-    const size_t length = strlen(text);
-    if (length == 0 || length > 9 || strspn(text, "0123456789") != length) {
-        return false;
-    }
-    *number = (uint32_t)strtoul(text, NULL, 10);
-    return true;
 }
 
 /* Keeps every other option for the vendor. "acme.key" is the same as "key", and never clashes. */
@@ -62,14 +52,47 @@ static SpliceStatus keep_vendor_options(Delegate *self, const char *const *keys,
     return SPLICE_OK;
 }
 
+/* Only a directory that the caller named has to be readable. */
+static SpliceStatus search(Delegate *self, const char *library_dir, SpliceError *error) {
+    const char **named = bridge_split(library_dir, ":", &self->pool);
+    const char **usual = bridge_directories(&self->pool);
+    if (!named || !usual) {
+        return SPLICE_NO_MEMORY(error);
+    }
+    SPLICE_TRY(SpliceEnvironmentCreate(NULL, &self->environment, error));
+    for (; *named; named++) {
+        SPLICE_TRY(SpliceEnvironmentAddDirectory(self->environment, *named, error));
+    }
+    for (; *usual; usual++) {
+        (void)SpliceEnvironmentAddDirectory(self->environment, *usual, NULL);
+    }
+    return SPLICE_OK;
+}
+
+/* Adds the vendors that did load to the end of a message. */
+static void list_vendors(const SpliceEnvironment *environment, SpliceError *error) {
+    const char *before = "; found:";
+    const SpliceLibrary *library;
+    for (uint32_t i = 0; (library = SpliceEnvironmentGetLibrary(environment, i)); i++) {
+        SpliceLibraryInfo info = {.struct_size = sizeof info};
+        SpliceLibraryGetInfo(library, &info);
+        if (info.status == SPLICE_OK) {
+            const size_t used = strlen(error->message);
+            (void)snprintf(error->message + used, sizeof error->message - used, "%s %s", before,
+                           info.id);
+            before = ",";
+        }
+    }
+}
+
 /* `name` is an id, or an id and a device as in "acme:1". */
 static SpliceStatus find_vendor(Delegate *self, const char *name, uint32_t *device,
                                 SpliceError *error) {
     const size_t length = name ? strcspn(name, ":") : 0;
-    if (length == 0 || (name[length] && !read_number(name + length + 1, device))) {
+    if (length == 0 || (name[length] && !bridge_number(name + length + 1, device))) {
         SpliceErrorSet(error, "the option 'vendor' must be an id, or an id and a device as in "
                               "'acme:1'");
-        bridge_list_vendors(self->environment, error);
+        list_vendors(self->environment, error);
         return SPLICE_INVALID_ARGUMENT;
     }
     self->vendor = keep(&self->pool, name, length);
@@ -81,7 +104,7 @@ static SpliceStatus find_vendor(Delegate *self, const char *name, uint32_t *devi
     if (status != SPLICE_OK) {
         SpliceErrorPrefix(error, "cannot load '%s' from library_dir, SPLICE_LIBRARY_PATH or Splice",
                           self->vendor);
-        bridge_list_vendors(self->environment, error);
+        list_vendors(self->environment, error);
         return status;
     }
     SpliceLibraryInfo info = {.struct_size = sizeof info};
@@ -113,13 +136,13 @@ static SpliceStatus open_delegate(Delegate *self, const char *const *keys,
     }
     self->options.struct_size = sizeof self->options;
     if (settings.threads &&
-        !(read_number(settings.threads, &self->options.threads) && self->options.threads > 0)) {
+        !(bridge_number(settings.threads, &self->options.threads) && self->options.threads > 0)) {
         return SPLICE_FAIL(error, SPLICE_INVALID_ARGUMENT,
                            "the option 'threads' must be a whole number from 1, and is '%.80s'",
                            settings.threads);
     }
     uint32_t device = 0;
-    SPLICE_TRY(bridge_search(settings.library_dir, &self->environment, error));
+    SPLICE_TRY(search(self, settings.library_dir, error));
     SPLICE_TRY(find_vendor(self, settings.vendor, &device, error));
     SPLICE_TRY(keep_vendor_options(self, keys, values, count, error));
     SPLICE_TRY(SpliceDispatchInitialize(self->library, &self->options, &self->instance, error));

@@ -124,13 +124,6 @@ const OperatorForm *operator_form(int32_t code) {
     return listed ? &FORMS[code] : &unknown;
 }
 
-bool operator_element_type(int code, SpliceElementType *type) {
-    /* At run time, 0 is no type, float32 is 1 and float16 is 10. The others from 10 on are one
-     * higher than in the schema. */
-    *type = code == 1 ? SPLICE_FLOAT32 : code == 10 ? SPLICE_FLOAT16 : (uint32_t)code - (code > 10);
-    return code > 0 && SpliceElementBits(*type) != 0;
-}
-
 typedef struct Attributes {
     const SpliceAttribute *list[MOST_FIELDS];
     SpliceAttribute items[MOST_FIELDS];
@@ -151,7 +144,7 @@ static int32_t read_field(FieldKind kind, const uint8_t *options, size_t *offset
     *offset += sizeof value;
     SpliceElementType type;
     if (kind == TYPE) {
-        return operator_element_type(value, &type) ? (int32_t)type : 0;
+        return bridge_element_type(value, &type) ? (int32_t)type : 0;
     }
     return kind == FROM_ONE ? value - 1 : value;
 }

@@ -2,9 +2,7 @@
 #ifndef SPLICE_BRIDGES_TFLITE_OPERATORS_H
 #define SPLICE_BRIDGES_TFLITE_OPERATORS_H
 
-#include <stdbool.h>
-
-#include "splice/helpers.h"
+#include "bridges/types.h"
 #include "splice/vendor.h"
 
 typedef struct OptionField OptionField;
@@ -23,8 +21,5 @@ const OperatorForm *operator_form(int32_t code);
 /* Sets `op`'s attributes from TFLite's parsed options, which may be NULL. False: no memory. */
 bool operator_attributes(const OperatorForm *form, const void *options, SplicePool *pool,
                          SpliceOperator *op);
-
-/* Translates one of TFLite's run-time type codes. False for a type that vendors are never shown. */
-bool operator_element_type(int code, SpliceElementType *type);
 
 #endif

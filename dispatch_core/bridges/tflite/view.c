@@ -23,7 +23,7 @@ Node *nodes_copy(TflContext *context, const TflInts *indices, SplicePool *pool) 
 
 static bool has_type(const TflTensor *tensor, SpliceElementType wanted) {
     SpliceElementType type;
-    return operator_element_type(tensor->type, &type) && type == wanted;
+    return bridge_element_type(tensor->type, &type) && type == wanted;
 }
 
 bool node_widens_weights(const TflContext *context, const Node *node) {
@@ -151,7 +151,7 @@ static SpliceStatus describe(const View *self, int index, Described *made, Splic
     const bool widen = narrow != SPLICE_NO_TENSOR;
     const TflTensor *source = &self->context->tensors[widen ? narrow : index];
     SpliceElementType type;
-    const char *reason = !operator_element_type(source->type, &type) ? "its type has no fixed size"
+    const char *reason = !bridge_element_type(source->type, &type) ? "its type has no fixed size"
                          : source->is_variable ? "it is state, which TFLite resets"
                          : source->sparsity    ? "it is sparse"
                          : source->quantization.kind > TFL_AFFINE ? "it is quantised in blocks"

@@ -1,0 +1,117 @@
+/* The parts of LiteRT's dispatch interface, from release 2.4, that the dispatch library uses.
+ *
+ * LiteRT's wheel ships no headers, so the layouts are stated here. A slot that the library has no
+ * use for is only a gap of the right size.
+ */
+#ifndef SPLICE_BRIDGES_LITERT_ABI_H
+#define SPLICE_BRIDGES_LITERT_ABI_H
+
+#include "splice/base.h"
+
+typedef int LrtStatus;
+enum {
+    LRT_OK = 0,
+    LRT_INVALID_ARGUMENT = 1,
+    LRT_NO_MEMORY = 2,
+    LRT_FAILED = 3,
+    LRT_UNSUPPORTED = 5,
+    LRT_NOT_FOUND = 6,
+    LRT_WRONG_VERSION = 8
+};
+
+typedef struct LrtVersion {
+    int major;
+    int minor;
+    int patch;
+} LrtVersion;
+
+/* The start of every table. */
+typedef struct LrtHeader {
+    uint16_t size;
+    uint16_t major;
+    uint16_t minor;
+    uint16_t reserved;
+} LrtHeader;
+enum { LRT_MAJOR = 1 };
+
+typedef struct LrtBuffer LrtBuffer;
+typedef struct LrtRequirements LrtRequirements;
+
+enum { LRT_HOST_MEMORY = 1 };                       /* A kind of buffer. */
+enum { LRT_LOCK_TO_READ = 0, LRT_LOCK_TO_WRITE = 1 };
+
+/* What LiteRT does for a dispatch library. It never moves, and has more slots than these. */
+typedef struct LrtServices {
+    LrtHeader header;
+    LrtStatus (*create_requirements)(int kind_count, const int *kinds, size_t size,
+                                     int stride_count, const uint32_t *strides,
+                                     LrtRequirements **requirements);
+    void *gap_before_size[23];
+    LrtStatus (*get_buffer_size)(LrtBuffer *buffer, size_t *size);
+    void *gap_before_lock[2];
+    LrtStatus (*lock)(LrtBuffer *buffer, void **address, int mode);
+    LrtStatus (*unlock)(LrtBuffer *buffer);
+} LrtServices;
+
+/* The type of a port in the wrapping model. */
+typedef struct LrtTensorType {
+    int element_type; /* Numbered as TFLite does at run time. */
+    unsigned rank : 7;
+    int32_t dims[8];
+} LrtTensorType;
+
+/* `size` bytes at `offset` from `base`. LiteRT takes both numbers from the model, unchecked. */
+typedef struct LrtBytecode {
+    int descriptor; /* Of the model's file, or -1. */
+    const uint8_t *base;
+    size_t offset;
+    size_t size;
+} LrtBytecode;
+
+/* These two are the library's own, and opaque to LiteRT. */
+typedef struct Device Device;
+typedef struct Invocation Invocation;
+
+typedef LrtStatus LrtGetRequirements(Invocation *invocation, int index, const LrtTensorType *type,
+                                     LrtRequirements **requirements);
+typedef LrtStatus LrtBind(Invocation *invocation, int index, uint64_t handle);
+
+enum { LRT_BASIC = 0 };         /* The id of the one table that a library must have. */
+enum { LRT_CAN_RUN_BASIC = 1 }; /* A capability. */
+
+typedef struct LrtBasicTable {
+    LrtHeader header;
+    LrtStatus (*initialize)(const LrtServices *services, void *environment, void *options);
+    LrtStatus (*get_vendor_id)(const char **id);
+    LrtStatus (*get_build_id)(const char **id);
+    LrtStatus (*get_capabilities)(int *capabilities);
+    LrtStatus (*create_device)(const LrtServices *services, void *options, Device **device);
+    LrtStatus (*destroy_device)(Device *device);
+    LrtGetRequirements *get_input_requirements;
+    LrtGetRequirements *get_output_requirements;
+    LrtStatus (*register_buffer)(Device *device, LrtBuffer *buffer, uint64_t *handle);
+    LrtStatus (*unregister_buffer)(Device *device, uint64_t handle);
+    LrtStatus (*create_invocation)(const LrtServices *services, Device *device, int format,
+                                   const LrtBytecode *bytecode, const char *name, int input_count,
+                                   int output_count, Invocation **invocation);
+    LrtStatus (*destroy_invocation)(Invocation *invocation);
+    LrtStatus (*set_scheduling)(Invocation *invocation, const void *scheduling);
+    LrtBind *attach_input;
+    LrtBind *attach_output;
+    LrtBind *detach_input;
+    LrtBind *detach_output;
+    LrtStatus (*invoke)(Invocation *invocation);
+    void *gap_metrics[5];
+    LrtStatus (*check_runtime)(LrtVersion version, void *environment_options, void *options);
+    LrtStatus (*set_options)(Invocation *invocation, const void *options);
+    void *gap_hooks_and_edges[3];
+} LrtBasicTable;
+
+_Static_assert(sizeof(void *) != 8 ||
+                   (sizeof(LrtBasicTable) == 232 && offsetof(LrtServices, lock) == 224),
+               "these are the sizes in LiteRT");
+
+/* What LiteRT looks for in libLiteRtDispatch_*.so. */
+SPLICE_API LrtStatus LiteRtDispatchQueryInterface(int id, LrtVersion runtime, const void **table);
+
+#endif

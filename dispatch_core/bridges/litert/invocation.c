@@ -1,0 +1,211 @@
+#include "bridges/litert/invocation.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "bridges/settings.h"
+#include "bridges/types.h"
+#include "os/os.h"
+#include "splice/model.h"
+
+enum { IMAGE_ALIGNMENT = 16 };
+
+static const char *const SIDE_NAMES[SIDES] = {"input", "output"};
+
+/* LiteRT may change a port's buffer at any run, and a session's are fixed for as long as its state
+ * lasts. So each run copies between the two. */
+typedef struct Port {
+    const SpliceTensor *tensor;
+    void *ours;
+    LrtBuffer *theirs;
+} Port;
+
+struct Invocation {
+    SplicePool pool;
+    const LrtServices *services;
+    SpliceModel *model;
+    Port *ports[SIDES];
+    int counts[SIDES];
+};
+
+static SpliceStatus find_image(const LrtBytecode *bytecode, SplicePool *pool,
+                               SpliceModelOptions *options, SpliceError *error) {
+    struct stat file;
+    const bool has_file = bytecode->descriptor >= 0 && fstat(bytecode->descriptor, &file) == 0;
+    const uint64_t room = has_file ? (uint64_t)file.st_size : SIZE_MAX;
+    if (!bytecode->base || bytecode->offset > room || bytecode->size > room - bytecode->offset) {
+        return SPLICE_FAIL(error, SPLICE_CORRUPT,
+                           "the model is truncated: its plan of %zu bytes at %zu is not in the file",
+                           bytecode->size, bytecode->offset);
+    }
+    options->data = bytecode->base + bytecode->offset;
+    options->size = bytecode->size;
+    if ((uintptr_t)options->data % IMAGE_ALIGNMENT != 0) {
+        void *copy = SplicePoolAllocateAligned(pool, bytecode->size, 1, IMAGE_ALIGNMENT);
+        if (!copy) {
+            return SPLICE_NO_MEMORY(error);
+        }
+        options->data = memcpy(copy, options->data, bytecode->size);
+    }
+    return SPLICE_OK;
+}
+
+/* CompiledModel has no way to pass settings on, so they come from the process's environment. */
+static SpliceStatus read_settings(SplicePool *pool, SpliceModelOptions *options,
+                                  SpliceError *error) {
+    const char *threads = secure_getenv("SPLICE_THREADS");
+    if (threads && *threads &&
+        !(bridge_number(threads, &options->threads) && options->threads > 0)) {
+        return SPLICE_FAIL(error, SPLICE_INVALID_ARGUMENT,
+                           "SPLICE_THREADS must be a whole number from 1, and is '%.80s'", threads);
+    }
+    options->settings = bridge_split(secure_getenv("SPLICE_OPTIONS"), " \t\n", pool);
+    options->library_dirs = bridge_directories(pool);
+    return options->settings && options->library_dirs ? SPLICE_OK : SPLICE_NO_MEMORY(error);
+}
+
+static Port port_of(const SpliceModel *model, Side side, int index) {
+    Port port = {0};
+    port.ours = side == INPUTS ? SpliceModelGetInput(model, (uint32_t)index, &port.tensor)
+                               : (void *)SpliceModelGetOutput(model, (uint32_t)index, &port.tensor);
+    return port;
+}
+
+static SpliceStatus find_ports(Invocation *self, Side side, int count, SpliceError *error) {
+    int planned = 0;
+    while (port_of(self->model, side, planned).tensor) {
+        planned++;
+    }
+    if (planned != count) {
+        return SPLICE_FAIL(error, SPLICE_CORRUPT, "the model has %d %ss, and its plan has %d", count,
+                           SIDE_NAMES[side], planned);
+    }
+    self->ports[side] = SplicePoolAllocate(&self->pool, (uint64_t)count, sizeof(Port));
+    if (!self->ports[side]) {
+        return SPLICE_NO_MEMORY(error);
+    }
+    self->counts[side] = count;
+    for (int i = 0; i < count; i++) {
+        self->ports[side][i] = port_of(self->model, side, i);
+    }
+    return SPLICE_OK;
+}
+
+static SpliceStatus load(Invocation *self, const LrtBytecode *bytecode, const int counts[SIDES],
+                         SpliceError *error) {
+    const LrtHeader *header = &self->services->header;
+    if (header->major != LRT_MAJOR || header->size < sizeof *self->services) {
+        return SPLICE_FAIL(error, SPLICE_INCOMPATIBLE,
+                           "LiteRT's services have version %d.%d, and this library needs %d.x",
+                           header->major, header->minor, LRT_MAJOR);
+    }
+    SpliceModelOptions options = {.struct_size = sizeof options};
+    SPLICE_TRY(find_image(bytecode, &self->pool, &options, error));
+    SPLICE_TRY(read_settings(&self->pool, &options, error));
+    SPLICE_TRY(SpliceModelOpen(&options, &self->model, error));
+    SPLICE_TRY(SpliceModelLoad(self->model, NULL, 0, error));
+    SPLICE_TRY(find_ports(self, INPUTS, counts[INPUTS], error));
+    return find_ports(self, OUTPUTS, counts[OUTPUTS], error);
+}
+
+SpliceStatus invocation_create(const LrtServices *services, const LrtBytecode *bytecode,
+                               const int counts[SIDES], Invocation **invocation,
+                               SpliceError *error) {
+    SplicePool pool = {os_heap(), NULL};
+    Invocation *self = SplicePoolAllocate(&pool, 1, sizeof *self);
+    if (!self) {
+        return SPLICE_NO_MEMORY(error);
+    }
+    *self = (Invocation){.pool = pool, .services = services};
+    const SpliceStatus status = load(self, bytecode, counts, error);
+    if (status != SPLICE_OK) {
+        invocation_destroy(self);
+        return status;
+    }
+    *invocation = self;
+    return SPLICE_OK;
+}
+
+void invocation_destroy(Invocation *self) {
+    if (self) {
+        SpliceModelClose(self->model);
+        SplicePoolFree(self->pool);
+    }
+}
+
+static SpliceStatus check_index(const Invocation *self, Side side, int index, SpliceError *error) {
+    return index >= 0 && index < self->counts[side]
+               ? SPLICE_OK
+               : SPLICE_FAIL(error, SPLICE_INVALID_ARGUMENT, "the plan has no %s %d",
+                             SIDE_NAMES[side], index);
+}
+
+SpliceStatus invocation_requirements(const Invocation *self, Side side, int index,
+                                     const LrtTensorType *type, LrtRequirements **requirements,
+                                     SpliceError *error) {
+    SPLICE_TRY(check_index(self, side, index, error));
+    const SpliceTensor *tensor = self->ports[side][index].tensor;
+    SpliceElementType element_type;
+    if (!bridge_element_type(type->element_type, &element_type) ||
+        element_type != tensor->element_type || type->rank != tensor->rank ||
+        (tensor->rank && memcmp(type->dims, tensor->dims, tensor->rank * sizeof(int32_t)) != 0)) {
+        return SPLICE_FAIL(error, SPLICE_INVALID_ARGUMENT,
+                           "%s %d has another type or shape than the plan was compiled for",
+                           SIDE_NAMES[side], index);
+    }
+    const int kind = LRT_HOST_MEMORY;
+    if (self->services->create_requirements(1, &kind, SpliceTensorBytes(tensor), 0, NULL,
+                                            requirements) != LRT_OK) {
+        return SPLICE_FAIL(error, SPLICE_FAILED, "LiteRT refused the requirements of %s %d",
+                           SIDE_NAMES[side], index);
+    }
+    return SPLICE_OK;
+}
+
+SpliceStatus invocation_attach(Invocation *self, Side side, int index, LrtBuffer *buffer,
+                               SpliceError *error) {
+    SPLICE_TRY(check_index(self, side, index, error));
+    Port *port = &self->ports[side][index];
+    const size_t needed = SpliceTensorBytes(port->tensor);
+    size_t size = 0;
+    port->theirs = NULL;
+    if (self->services->get_buffer_size(buffer, &size) != LRT_OK || size < needed) {
+        return SPLICE_FAIL(error, SPLICE_INVALID_ARGUMENT,
+                           "%s %d needs %zu bytes, and its buffer holds %zu", SIDE_NAMES[side],
+                           index, needed, size);
+    }
+    port->theirs = buffer;
+    return SPLICE_OK;
+}
+
+void invocation_detach(Invocation *self, Side side, int index, const LrtBuffer *buffer) {
+    if (check_index(self, side, index, NULL) == SPLICE_OK &&
+        self->ports[side][index].theirs == buffer) {
+        self->ports[side][index].theirs = NULL;
+    }
+}
+
+static SpliceStatus copy_ports(const Invocation *self, Side side, SpliceError *error) {
+    const int mode = side == INPUTS ? LRT_LOCK_TO_READ : LRT_LOCK_TO_WRITE;
+    for (int i = 0; i < self->counts[side]; i++) {
+        const Port *port = &self->ports[side][i];
+        void *theirs;
+        if (!port->theirs || self->services->lock(port->theirs, &theirs, mode) != LRT_OK) {
+            return SPLICE_FAIL(error, SPLICE_WRONG_STATE, "%s %d has no buffer that can be locked",
+                               SIDE_NAMES[side], i);
+        }
+        memcpy(side == INPUTS ? port->ours : theirs, side == INPUTS ? theirs : port->ours,
+               SpliceTensorBytes(port->tensor));
+        if (self->services->unlock(port->theirs) != LRT_OK) {
+            return SPLICE_FAIL(error, SPLICE_FAILED, "LiteRT could not unlock %s %d",
+                               SIDE_NAMES[side], i);
+        }
+    }
+    return SPLICE_OK;
+}
+
+SpliceStatus invocation_run(Invocation *self, SpliceError *error) {
+    SPLICE_TRY(copy_ports(self, INPUTS, error));
+    SPLICE_TRY(SpliceModelRun(self->model, error));
+    return copy_ports(self, OUTPUTS, error);
+}

@@ -1,0 +1,58 @@
+#include "bridges/settings.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+
+/* From the directory of the bridges to that of the bundled vendors, as they are installed. */
+static const char BUNDLED[] = SPLICE_BUNDLED_VENDORS;
+
+bool bridge_number(const char *text, uint32_t *number) {
+    const size_t length = strlen(text);
+    if (length == 0 || length > 9 || strspn(text, "0123456789") != length) {
+        return false;
+    }
+    *number = (uint32_t)strtoul(text, NULL, 10);
+    return true;
+}
+
+const char **bridge_split(const char *text, const char *separators, SplicePool *pool) {
+    const size_t length = text ? strlen(text) : 0;
+    char *copy = SplicePoolAllocate(pool, length + 1, 1);
+    /* There is room for one more part, and for the NULL. */
+    const char **parts = (const char **)SplicePoolAllocate(pool, length / 2 + 3, sizeof *parts);
+    if (!copy || !parts) {
+        return NULL;
+    }
+    const char **next = parts;
+    for (size_t i = 0; i < length; i++) {
+        if (!strchr(separators, text[i])) {
+            copy[i] = text[i];
+            if (i == 0 || !copy[i - 1]) {
+                *next++ = &copy[i];
+            }
+        }
+    }
+    return parts;
+}
+
+const char **bridge_directories(SplicePool *pool) {
+    const char **directories = bridge_split(secure_getenv("SPLICE_LIBRARY_PATH"), ":", pool);
+    Dl_info self;
+    const char *slash = dladdr(BUNDLED, &self) ? strrchr(self.dli_fname, '/') : NULL;
+    if (!directories || !slash) {
+        return directories;
+    }
+    const size_t length = (size_t)(slash + 1 - self.dli_fname);
+    char *bundled = SplicePoolAllocate(pool, length + sizeof BUNDLED, 1);
+    if (!bundled) {
+        return NULL;
+    }
+    memcpy(bundled, self.dli_fname, length);
+    memcpy(bundled + length, BUNDLED, sizeof BUNDLED);
+    const char **end = directories;
+    while (*end) {
+        end++;
+    }
+    *end = bundled;
+    return directories;
+}
