@@ -13,7 +13,8 @@ bool bridge_number(const char *text, uint32_t *number);
  * Both functions give a list that ends with NULL, or NULL for want of memory. */
 const char **bridge_split(const char *text, const char *separators, SplicePool *pool);
 
-/* The directories on SPLICE_LIBRARY_PATH, and then that of the vendors installed with the bridge. */
+/* The directories on SPLICE_LIBRARY_PATH, and then that of the vendors installed with the bridge.
+ */
 const char **bridge_directories(SplicePool *pool);
 
 #endif

@@ -8,7 +8,8 @@
 
 /* False for a type that vendors are never shown, such as a string. */
 static inline bool bridge_element_type(int code, SpliceElementType *type) {
-    /* 0 is no type, float32 is 1 and float16 is 10. Those above are one higher than in the schema. */
+    /* 0 is no type, float32 is 1 and float16 is 10. Those above are one higher than in the schema.
+     */
     *type = code == 1 ? SPLICE_FLOAT32 : code == 10 ? SPLICE_FLOAT16 : (uint32_t)code - (code > 10);
     return code > 0 && SpliceElementBits(*type) != 0;
 }

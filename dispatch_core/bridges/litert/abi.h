@@ -37,7 +37,7 @@ enum { LRT_MAJOR = 1 };
 typedef struct LrtBuffer LrtBuffer;
 typedef struct LrtRequirements LrtRequirements;
 
-enum { LRT_HOST_MEMORY = 1 };                       /* A kind of buffer. */
+enum { LRT_HOST_MEMORY = 1 }; /* A kind of buffer. */
 enum { LRT_LOCK_TO_READ = 0, LRT_LOCK_TO_WRITE = 1 };
 
 /* What LiteRT does for a dispatch library. It never moves, and has more slots than these. */

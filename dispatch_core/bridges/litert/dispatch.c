@@ -99,8 +99,8 @@ static LrtStatus decline_hint(Invocation *invocation, const void *hint) {
     return LRT_UNSUPPORTED;
 }
 
-static LrtStatus get_input_requirements(Invocation *invocation, int index, const LrtTensorType *type,
-                                        LrtRequirements **needs) {
+static LrtStatus get_input_requirements(Invocation *invocation, int index,
+                                        const LrtTensorType *type, LrtRequirements **needs) {
     SpliceError error;
     return outcome(invocation_requirements(invocation, INPUTS, index, type, needs, &error), &error);
 }
@@ -108,7 +108,8 @@ static LrtStatus get_input_requirements(Invocation *invocation, int index, const
 static LrtStatus get_output_requirements(Invocation *invocation, int index,
                                          const LrtTensorType *type, LrtRequirements **needs) {
     SpliceError error;
-    return outcome(invocation_requirements(invocation, OUTPUTS, index, type, needs, &error), &error);
+    return outcome(invocation_requirements(invocation, OUTPUTS, index, type, needs, &error),
+                   &error);
 }
 
 static LrtStatus attach_input(Invocation *invocation, int index, uint64_t handle) {
@@ -118,7 +119,8 @@ static LrtStatus attach_input(Invocation *invocation, int index, uint64_t handle
 
 static LrtStatus attach_output(Invocation *invocation, int index, uint64_t handle) {
     SpliceError error;
-    return outcome(invocation_attach(invocation, OUTPUTS, index, buffer_of(handle), &error), &error);
+    return outcome(invocation_attach(invocation, OUTPUTS, index, buffer_of(handle), &error),
+                   &error);
 }
 
 static LrtStatus detach_input(Invocation *invocation, int index, uint64_t handle) {

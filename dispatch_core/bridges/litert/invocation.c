@@ -34,9 +34,10 @@ static SpliceStatus find_image(const LrtBytecode *bytecode, SplicePool *pool,
     const bool has_file = bytecode->descriptor >= 0 && fstat(bytecode->descriptor, &file) == 0;
     const uint64_t room = has_file ? (uint64_t)file.st_size : SIZE_MAX;
     if (!bytecode->base || bytecode->offset > room || bytecode->size > room - bytecode->offset) {
-        return SPLICE_FAIL(error, SPLICE_CORRUPT,
-                           "the model is truncated: its plan of %zu bytes at %zu is not in the file",
-                           bytecode->size, bytecode->offset);
+        return SPLICE_FAIL(
+            error, SPLICE_CORRUPT,
+            "the model is truncated: its plan of %zu bytes at %zu is not in the file",
+            bytecode->size, bytecode->offset);
     }
     options->data = bytecode->base + bytecode->offset;
     options->size = bytecode->size;
@@ -77,8 +78,8 @@ static SpliceStatus find_ports(Invocation *self, Side side, int count, SpliceErr
         planned++;
     }
     if (planned != count) {
-        return SPLICE_FAIL(error, SPLICE_CORRUPT, "the model has %d %ss, and its plan has %d", count,
-                           SIDE_NAMES[side], planned);
+        return SPLICE_FAIL(error, SPLICE_CORRUPT, "the model has %d %ss, and its plan has %d",
+                           count, SIDE_NAMES[side], planned);
     }
     self->ports[side] = SplicePoolAllocate(&self->pool, (uint64_t)count, sizeof(Port));
     if (!self->ports[side]) {
