@@ -15,6 +15,7 @@ kit_static = static_library(
   'kit/quantize.c',
   'kit/reduce.c',
   'kit/reshape.c',
+  'kit/resize.c',
   'kit/softmax.c',
   'kit/vendor.c',
   'kit/window.c',
