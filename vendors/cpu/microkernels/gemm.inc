@@ -48,7 +48,7 @@ INLINE void q8_tile(size_t rows, size_t vectors, const CpuGemm *gemm, size_t row
                     const Q8Block *block) {
     const size_t stride = gemm->input_stride;
     const char *input = (const char *)gemm->input + row * stride;
-    Ints sums[MOST_ROWS][GEMM_VECTORS];
+    Ints sums[MOST_ROWS][GEMM_VECTORS] = {0};
     UNROLLED for (size_t r = 0; r < rows; r++) {
         UNROLLED for (size_t v = 0; v < vectors; v++) {
             sums[r][v] = ints_load(block->bias + v * CPU_LANES);
