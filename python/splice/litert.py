@@ -27,8 +27,9 @@ def wrap_plan(
     ports = [*inputs, *outputs]
     numbers = tuple(range(len(ports)))
     given, made = numbers[: len(inputs)], numbers[len(inputs) :]
-    names = ({ports[i].name: i for i in side} for side in (given, made))
-    signatures = (Signature(signature or "serving_default", 0, *names),)
+    signatures = (
+        Signature(signature or "serving_default", 0, _names(ports, given), _names(ports, made)),
+    )
 
     def write(offset: int) -> bytes:
         options = _options(offset, len(file))
@@ -39,6 +40,17 @@ def wrap_plan(
 
     # The options have one size whatever the offset, so a draft shows where the plan will be.
     return write(_plan_offset(write(0)))
+
+
+def _names(ports: Sequence[TensorInfo], indices: Sequence[int]) -> dict[str, int]:
+    """A signature needs a different name for each port, and a model need not have them."""
+    names: dict[str, int] = {}
+    for index in indices:
+        name = ports[index].name
+        while not name or name in names:
+            name += f"_{index}"
+        names[name] = index
+    return names
 
 
 def _tensor(port: TensorInfo) -> Tensor:

@@ -60,9 +60,9 @@ typedef struct LrtTensorType {
     int32_t dims[8];
 } LrtTensorType;
 
-/* `size` bytes at `offset` from `base`. LiteRT takes both numbers from the model, unchecked. */
+/* `size` bytes at `offset` from `base`. LiteRT checks them only for a model that is a file. */
 typedef struct LrtBytecode {
-    int descriptor; /* Of the model's file, or -1. */
+    int gap_descriptor;
     const uint8_t *base;
     size_t offset;
     size_t size;

@@ -1,7 +1,8 @@
 #include "bridges/litert/invocation.h"
 
 #include <stdlib.h>
-#include <sys/stat.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "bridges/settings.h"
 #include "bridges/types.h"
@@ -28,16 +29,22 @@ struct Invocation {
     int counts[SIDES];
 };
 
+/* The model's size is not given, so all that can be checked is that the bytes are mapped. */
+static bool is_present(const LrtBytecode *bytecode) {
+    const uintptr_t base = (uintptr_t)bytecode->base;
+    const uintptr_t room = UINTPTR_MAX - base;
+    if (!base || bytecode->offset > room || bytecode->size > room - bytecode->offset) {
+        return false;
+    }
+    const uintptr_t start = base + bytecode->offset;
+    const uintptr_t into_page = start % (uintptr_t)sysconf(_SC_PAGESIZE);
+    return msync((void *)(start - into_page), into_page + bytecode->size, MS_ASYNC) == 0;
+}
+
 static SpliceStatus find_image(const LrtBytecode *bytecode, SplicePool *pool,
                                SpliceModelOptions *options, SpliceError *error) {
-    struct stat file;
-    const bool has_file = bytecode->descriptor >= 0 && fstat(bytecode->descriptor, &file) == 0;
-    const uint64_t room = has_file ? (uint64_t)file.st_size : SIZE_MAX;
-    if (!bytecode->base || bytecode->offset > room || bytecode->size > room - bytecode->offset) {
-        return SPLICE_FAIL(
-            error, SPLICE_CORRUPT,
-            "the model is truncated: its plan of %zu bytes at %zu is not in the file",
-            bytecode->size, bytecode->offset);
+    if (!is_present(bytecode)) {
+        return SPLICE_FAIL(error, SPLICE_CORRUPT, "the model places its plan outside itself");
     }
     options->data = bytecode->base + bytecode->offset;
     options->size = bytecode->size;

@@ -10,7 +10,7 @@ typedef struct Partition {
     Node *nodes;
     int count;
     Widened widened;
-    Spares spares;
+    Shaper shaper;
 
     /* All for one set of shapes. */
     SplicePool view_pool;
@@ -46,6 +46,7 @@ static void destroy(TflContext *context, void *state) {
     Partition *self = state;
     if (self) {
         forget_view(self);
+        shaper_stop(&self->shaper);
         SplicePoolFree(self->pool);
     }
 }
@@ -67,6 +68,10 @@ static void *create(TflContext *context, const char *options, size_t size) {
     memcpy(widened.sources, delegate->widened.sources, widened.count * sizeof *widened.sources);
     *self = (Partition){
         pool, delegate, nodes, subset->nodes->count, widened, .view_pool = {os_heap(), NULL}};
+    if (!shaper_start(&self->shaper, nodes, self->count)) {
+        destroy(context, self);
+        return NULL;
+    }
     (void)make_view(self, context, subset->outputs, NULL);
     return self;
 }
@@ -83,7 +88,7 @@ static bool inputs_match(const View *view, const TflContext *context) {
 static SpliceStatus reshape(Partition *self, TflContext *context, const TflInts *outputs,
                             SpliceError *error) {
     forget_view(self);
-    SPLICE_TRY(shapes_propagate(context, self->nodes, self->count, &self->spares, error));
+    SPLICE_TRY(shaper_run(&self->shaper, context, error));
     SPLICE_TRY(make_view(self, context, outputs, error));
     SpliceVerdict *verdicts;
     SPLICE_TRY(claim_ask(self->delegate, self->view, &verdicts, error));

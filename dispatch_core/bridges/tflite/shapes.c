@@ -9,18 +9,43 @@ bool shape_matches(const TflTensor *theirs, const SpliceTensor *ours) {
            memcmp(theirs->shape->items, ours->dims, ours->rank * sizeof *ours->dims) == 0;
 }
 
+static TflInts *make_ints(const int *items, size_t count) {
+    TflInts *made = malloc(sizeof *made + count * sizeof *items);
+    if (made) {
+        made->count = (int)count;
+        memcpy(made->items, items, count * sizeof *items);
+    }
+    return made;
+}
+
 SpliceStatus shape_set(TflContext *context, int index, const SpliceTensor *ours,
                        SpliceError *error) {
-    TflInts *shape = malloc(sizeof *shape + ours->rank * sizeof *ours->dims);
+    TflInts *shape = make_ints(ours->dims, ours->rank);
     if (!shape) {
         return SPLICE_NO_MEMORY(error);
     }
-    shape->count = (int)ours->rank;
-    memcpy(shape->items, ours->dims, ours->rank * sizeof *ours->dims);
     if (context->resize(context, &context->tensors[index], shape) != TFL_OK) {
         return SPLICE_FAIL(error, SPLICE_FAILED, "TFLite could not resize tensor %d", index);
     }
     return SPLICE_OK;
+}
+
+bool shaper_start(Shaper *self, Node *nodes, int count) {
+    *self = (Shaper){.nodes = nodes};
+    for (; self->count < count; self->count++) {
+        TflInts **list = &nodes[self->count].node.temporaries;
+        *list = make_ints((*list)->items, (size_t)(*list)->count);
+        if (!*list) {
+            return false;
+        }
+    }
+    return true;
+}
+
+void shaper_stop(const Shaper *self) {
+    for (int i = 0; i < self->count; i++) {
+        free(self->nodes[i].node.temporaries);
+    }
 }
 
 /* A kernel may add this many tensors while it holds pointers to others. TFLite keeps room for them
@@ -29,46 +54,39 @@ enum { MOST_ADDED = 16 };
 
 typedef struct Lender {
     TflContext context; /* A copy of TFLite's. */
-    Spares *spares;
+    Shaper *shaper;
 } Lender;
 
 static TflStatus lend(TflContext *context, int count, int *first) {
-    Spares *self = ((Lender *)context)->spares;
-    if (count < 0 || count > self->end - self->next) {
+    Shaper *self = ((Lender *)context)->shaper;
+    if (count < 0 || count > self->end_spare - self->next_spare) {
         return TFL_ERROR;
     }
     if (first) {
-        *first = self->next;
+        *first = self->next_spare;
     }
-    self->next += count;
+    self->next_spare += count;
     return TFL_OK;
 }
 
-static bool prepare(TflContext *context, Spares *spares, const Node *node) {
-    if (spares->end - spares->next < MOST_ADDED) {
-        if (context->add_tensors(context, 2 * MOST_ADDED, &spares->next) != TFL_OK) {
+static bool prepare(Shaper *self, TflContext *context, Node *node) {
+    if (self->end_spare - self->next_spare < MOST_ADDED) {
+        if (context->add_tensors(context, 2 * MOST_ADDED, &self->next_spare) != TFL_OK) {
             return false;
         }
-        spares->end = spares->next + 2 * MOST_ADDED;
+        self->end_spare = self->next_spare + 2 * MOST_ADDED;
     }
-    Lender lender = {*context, spares};
+    Lender lender = {*context, self};
     lender.context.add_tensors = lend;
-    /* The kernel replaces this list, and the real node must keep its own. */
-    TflNode copy = node->node;
-    copy.temporaries = calloc(1, sizeof *copy.temporaries);
-    const bool prepared = copy.temporaries && node->kernel.prepare &&
-                          node->kernel.prepare(&lender.context, &copy) == TFL_OK;
-    free(copy.temporaries);
-    return prepared;
+    return node->kernel.prepare && node->kernel.prepare(&lender.context, &node->node) == TFL_OK;
 }
 
-SpliceStatus shapes_propagate(TflContext *context, const Node *nodes, int count, Spares *spares,
-                              SpliceError *error) {
-    for (int i = 0; i < count; i++) {
-        if (!prepare(context, spares, &nodes[i])) {
+SpliceStatus shaper_run(Shaper *self, TflContext *context, SpliceError *error) {
+    for (Node *node = self->nodes; node < self->nodes + self->count; node++) {
+        if (!prepare(self, context, node)) {
             return SPLICE_FAIL(error, SPLICE_INVALID_ARGUMENT,
-                               "operator %d (%s) does not fit the new shapes", nodes[i].index,
-                               operator_form(nodes[i].kernel.code)->name);
+                               "operator %d (%s) does not fit the new shapes", node->index,
+                               operator_form(node->kernel.code)->name);
         }
     }
     return SPLICE_OK;

@@ -1,0 +1,151 @@
+"""The LiteRT dispatch library, in the stock CompiledModel.
+
+LiteRT has no kernel for DISPATCH_OP, and the model holds nothing else, so any answer is Splice's.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from flatbuffers import flexbuffers
+
+import splice
+from splice.litert import wrap_plan
+from tests.bridges.stock import Compiled, assert_all_identical, litert
+from tests.support import flow_models, native
+from tests.support.cases import Case
+from tests.support.models import adder, random_inputs, with_logits
+from tests.support.needs import need_model
+from tests.support.stored import edited
+
+
+def wrapped(model, image=None):
+    return wrap_plan(model.to_bytes() if image is None else image, model.inputs, model.outputs)
+
+
+@pytest.fixture
+def refused(capfd, tmp_path):
+    def check(data, words):
+        (tmp_path / "model.tflite").write_bytes(data)
+        with pytest.raises(RuntimeError):
+            Compiled(tmp_path / "model.tflite")
+        lines = [line for line in capfd.readouterr().err.splitlines() if "splice: error" in line]
+        assert words in "".join(lines)
+
+    return check
+
+
+def test_the_compile_command_makes_a_model_for_two_vendors(tmp_path, test_vendors, monkeypatch):
+    source, output = tmp_path / "source.tflite", tmp_path / "wrapped.tflite"
+    source.write_bytes(with_logits(need_model("mlperf_resnet8_int8").read_bytes()))
+    monkeypatch.setenv("SPLICE_LIBRARY_PATH", str(test_vendors))
+    arguments = "--format", "litert", "--vendors", "demanding,cpu", "-o", output
+    assert "Needs demanding: 3 operators" in native.run("splice", "compile", source, *arguments)
+    reference = splice.load(source, ["reference"])
+    for compiled in (Compiled(output), Compiled(output.read_bytes())):
+        for seed in range(3):
+            inputs = random_inputs(reference, seed)
+            assert_all_identical(compiled.run(*inputs), reference.run(*inputs))
+
+
+def test_ports_keep_their_order_whatever_their_names():
+    case = Case(0)
+    z, a, again = (case.input((2, 3), name=name) for name in "zaz")
+    outputs = [case.operator("SUB", [z, a]), case.operator("MUL", [a, again]), a]
+    model = splice.load(case.model(outputs))
+    inputs = random_inputs(model)
+    compiled = Compiled(wrapped(model))
+    assert_all_identical(compiled.run(*inputs), model.run(*inputs))
+    assert compiled.model.get_signature_by_index(0)["inputs"] == ["z", "a", "z_2"]
+
+
+def test_state_lasts_across_runs_and_buffers_and_belongs_to_one_model():
+    data, ones = wrapped(splice.load(flow_models.accumulator())), np.ones(3, np.float32)
+    first, second = Compiled(data), Compiled(data)
+    for total in range(100, 105):
+        assert [int(each[0]) for each in first.run(ones)] == [total, total + 1]
+        first.renew_buffers()
+    assert second.run(ones)[0][0] == 100
+
+
+@pytest.mark.parametrize(
+    ("damage", "words"),
+    [
+        (lambda image: image[:-9], "truncated"),
+        (lambda image: image[:-9] + bytes([image[-9] ^ 1]) + image[-8:], "checksum"),
+        (lambda image: image[:8] + b"\x09" + image[9:], "version 9"),
+        (lambda _: b"the bytecode of some other vendor's compiler" * 4, "not a .splice"),
+    ],
+    ids=["truncated", "altered", "newer", "foreign"],
+)
+def test_a_damaged_plan_is_an_error(damage, words, refused):
+    model = splice.load(adder())
+    refused(wrapped(model, damage(model.to_bytes())), words)
+
+
+def test_a_truncated_model_is_an_error():
+    data = wrapped(splice.load(adder()))
+    for size in (len(data) // 4, len(data) // 2, len(data) - 16):
+        with pytest.raises(RuntimeError):
+            Compiled(data[:size])
+
+
+@pytest.mark.parametrize(("offset", "size"), [(64, 1 << 40), (1 << 40, 64), (2**64 - 2**20, 2**20)])
+def test_a_plan_outside_the_file_is_an_error(offset, size, tmp_path, capfd):
+    def move(_, graph):
+        builder = flexbuffers.Builder()
+        with builder.Map():
+            builder.UInt("bytecode_offset", offset)
+            builder.UInt("bytecode_size", size)
+            builder.String("name", "splice")
+        graph.operators[0].customOptions = list(builder.Finish())
+
+    data = edited(wrapped(splice.load(adder())), move)
+    (tmp_path / "model.tflite").write_bytes(data)
+    for source in (tmp_path / "model.tflite", data):  # LiteRT itself checks only the first.
+        with pytest.raises(RuntimeError):
+            Compiled(source)
+    assert "the model places its plan outside itself" in capfd.readouterr().err
+
+
+def test_ports_that_are_not_the_plans_are_an_error(refused):
+    model = splice.load(adder())
+    (a, b), image = model.inputs, model.to_bytes()
+    refused(wrap_plan(image, [a], model.outputs), "the model has 1 inputs, and its plan has 2")
+    for other in (replace(b, shape=(3, 2)), replace(b, dtype=np.dtype(np.int32))):
+        refused(wrap_plan(image, [a, other], model.outputs), "input 1 has another type or shape")
+
+
+def test_a_missing_vendor_is_an_error(refused, test_vendors):
+    model = splice.load(adder(), ["demanding"], library_dirs=[test_vendors])
+    refused(wrapped(model), "libsplice_vendor_demanding.so")
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "words"),
+    [
+        ("SPLICE_THREADS", "many", "SPLICE_THREADS must be a whole number"),
+        ("SPLICE_OPTIONS", "cpu.isa=portable  cpu.colour=red", "colour"),
+    ],
+)
+def test_a_bad_setting_is_an_error(variable, value, words, refused, monkeypatch):
+    monkeypatch.setenv(variable, value)
+    refused(wrapped(splice.load(adder(), ["cpu"])), words)
+
+
+def test_a_lost_device_is_an_error_from_run(test_vendors, monkeypatch, capfd):
+    monkeypatch.setenv("SPLICE_LIBRARY_PATH", str(test_vendors))
+    monkeypatch.setenv("SPLICE_OPTIONS", "demanding.lose=1")
+    compiled = Compiled(wrapped(splice.load(adder(), ["demanding"])))
+    with pytest.raises(RuntimeError):
+        compiled.run(*np.zeros((2, 2, 3), np.float32))
+    assert "splice: error: partition 0: demanding" in capfd.readouterr().err
+
+
+def test_a_buffer_that_is_too_small_is_an_error():
+    compiled = Compiled(wrapped(splice.load(adder((64, 64)))))
+    small = litert("tensor_buffer").TensorBuffer.create_from_host_memory(np.zeros(16, np.float32))
+    with pytest.raises(RuntimeError):
+        compiled.model.run_by_index(0, compiled.inputs, [small])
+    ones = np.ones((64, 64), np.float32)
+    assert_all_identical(compiled.run(ones, ones), [2 * ones])
