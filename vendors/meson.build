@@ -9,6 +9,7 @@ kit_static = static_library(
   'kit/elementwise.c',
   'kit/fixed_point.c',
   'kit/judge.c',
+  'kit/layout.c',
   'kit/operator.c',
   'kit/options.c',
   'kit/program.c',
