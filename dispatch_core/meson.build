@@ -1,5 +1,13 @@
-core_dependencies = [threads, dependency('dl')]
-core_args = ['-DSPLICE_VENDOR_DIR="@0@"'.format(fs.relative_to(vendor_dir, library_dir))]
+# With no operating system there is no heap, thread or dlopen, and every library is an archive.
+is_static = host_machine.system() == 'none'
+
+if is_static
+  core_dependencies = []
+  core_args = ['-DSPLICE_STATIC']
+else
+  core_dependencies = [threads, dependency('dl')]
+  core_args = ['-DSPLICE_VENDOR_DIR="@0@"'.format(fs.relative_to(vendor_dir, library_dir))]
+endif
 
 core_sources = files(
   'arena_planner.c',
@@ -21,8 +29,10 @@ core_sources = files(
 )
 subdir('os')
 subdir('plan')
-subdir('remote')
-subdir('validation')
+if not is_static
+  subdir('remote')
+  subdir('validation')
+endif
 
 core_static = static_library(
   'splice_core',
@@ -31,7 +41,13 @@ core_static = static_library(
   dependencies: core_dependencies,
   gnu_symbol_visibility: 'hidden',
   include_directories: public_headers,
+  install: is_static,
+  install_dir: library_dir,
 )
+if is_static
+  splice_dep = declare_dependency(include_directories: public_headers, link_with: core_static)
+  subdir_done()
+endif
 
 core_shared = shared_library(
   'splice',

@@ -35,6 +35,9 @@ kit = declare_dependency(
 )
 
 subdir('reference')
+if is_static
+  subdir_done()
+endif
 subdir('cpu')
 subdir('mali_opencl')
 subdir('ethos_u_sim')

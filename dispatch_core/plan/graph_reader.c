@@ -26,17 +26,30 @@ enum {
 enum { GRAPH_NAME, GRAPH_TENSORS, GRAPH_OPERATORS, GRAPH_INPUTS, GRAPH_OUTPUTS, GRAPH_STATES };
 enum { VIEW_GRAPHS, VIEW_ENTRY_COUNT };
 
+enum { RECENT_LISTS = 16 };
+
+typedef struct Decoder {
+    SplicePool *pool;
+    /* Layers repeat, and the writer stores equal lists of attributes once. Decoding them once too
+     * keeps a small model's arena small. */
+    struct {
+        const void *stored;
+        const SpliceAttribute *const *decoded;
+    } recent[RECENT_LISTS];
+    uint32_t list_count;
+} Decoder;
+
 /* Fills in one zeroed struct, and returns false when memory runs out. */
-typedef bool (*ItemReader)(SplicePool *pool, FlatTable table, void *item);
+typedef bool (*ItemReader)(Decoder *decoder, FlatTable table, void *item);
 
 /* Reads a vector of tables into an array of pointers to structs. */
-static const void *read_all(SplicePool *pool, FlatReader *reader, FlatVector tables,
+static const void *read_all(Decoder *decoder, FlatReader *reader, FlatVector tables,
                             size_t item_size, ItemReader read) {
     static const void *const none = NULL;
     if (tables.count == 0) {
         return (const void *)&none;
     }
-    char *items = SplicePoolAllocate(pool, tables.count, item_size + sizeof(void *));
+    char *items = SplicePoolAllocate(decoder->pool, tables.count, item_size + sizeof(void *));
     if (!items) {
         return NULL;
     }
@@ -44,7 +57,7 @@ static const void *read_all(SplicePool *pool, FlatReader *reader, FlatVector tab
     for (uint32_t i = 0; i < tables.count && !reader->damaged; i++) {
         void *item = items + i * item_size;
         memcpy(pointers + i * sizeof item, (const void *)&item, sizeof item);
-        if (!read(pool, flat_item(reader, tables, i), item)) {
+        if (!read(decoder, flat_item(reader, tables, i), item)) {
             return NULL;
         }
     }
@@ -56,8 +69,8 @@ typedef struct TensorRecord {
     SpliceQuantization quantization;
 } TensorRecord;
 
-static bool read_tensor(SplicePool *pool, FlatTable table, void *item) {
-    (void)pool;
+static bool read_tensor(Decoder *decoder, FlatTable table, void *item) {
+    (void)decoder;
     TensorRecord *record = item;
     const FlatVector dims = flat_vector(table, TENSOR_DIMS, sizeof(int32_t));
     const FlatVector data = flat_vector(table, TENSOR_DATA, 1);
@@ -86,12 +99,13 @@ static bool read_tensor(SplicePool *pool, FlatTable table, void *item) {
 }
 
 const SpliceTensor *const *read_tensors(SplicePool *pool, FlatReader *reader, FlatVector tables) {
-    return (const SpliceTensor *const *)read_all(pool, reader, tables, sizeof(TensorRecord),
+    Decoder decoder = {.pool = pool};
+    return (const SpliceTensor *const *)read_all(&decoder, reader, tables, sizeof(TensorRecord),
                                                  read_tensor);
 }
 
-static bool read_attribute(SplicePool *pool, FlatTable table, void *item) {
-    (void)pool;
+static bool read_attribute(Decoder *decoder, FlatTable table, void *item) {
+    (void)decoder;
     SpliceAttributeType type = SPLICE_ATTRIBUTE_INT;
     FlatVector values = flat_vector(table, ATTRIBUTE_INTS, sizeof(int64_t));
     if (!values.items) {
@@ -108,7 +122,21 @@ static bool read_attribute(SplicePool *pool, FlatTable table, void *item) {
     return true;
 }
 
-static bool read_operator(SplicePool *pool, FlatTable table, void *item) {
+static const SpliceAttribute *const *read_attributes(Decoder *decoder, FlatReader *reader,
+                                                     FlatVector tables) {
+    for (uint32_t i = 0; i < decoder->list_count && i < RECENT_LISTS; i++) {
+        if (decoder->recent[i].stored == tables.items) {
+            return decoder->recent[i].decoded;
+        }
+    }
+    const uint32_t slot = decoder->list_count++ % RECENT_LISTS;
+    decoder->recent[slot].stored = tables.items;
+    decoder->recent[slot].decoded = (const SpliceAttribute *const *)read_all(
+        decoder, reader, tables, sizeof(SpliceAttribute), read_attribute);
+    return decoder->recent[slot].decoded;
+}
+
+static bool read_operator(Decoder *decoder, FlatTable table, void *item) {
     const FlatVector inputs = flat_vector(table, OP_INPUTS, sizeof(int32_t));
     const FlatVector outputs = flat_vector(table, OP_OUTPUTS, sizeof(int32_t));
     const FlatVector intermediates = flat_vector(table, OP_INTERMEDIATES, sizeof(int32_t));
@@ -126,8 +154,7 @@ static bool read_operator(SplicePool *pool, FlatTable table, void *item) {
         .inputs = inputs.items,
         .outputs = outputs.items,
         .intermediates = intermediates.items,
-        .attributes = (const SpliceAttribute *const *)read_all(
-            pool, table.reader, attributes, sizeof(SpliceAttribute), read_attribute),
+        .attributes = read_attributes(decoder, table.reader, attributes),
         .custom_options = custom_options.items,
         .custom_options_size = custom_options.count,
     };
@@ -135,7 +162,7 @@ static bool read_operator(SplicePool *pool, FlatTable table, void *item) {
     return op->attributes != NULL;
 }
 
-static bool read_graph(SplicePool *pool, FlatTable table, void *item) {
+static bool read_graph(Decoder *decoder, FlatTable table, void *item) {
     const FlatVector tensors = flat_vector(table, GRAPH_TENSORS, 4);
     const FlatVector operators = flat_vector(table, GRAPH_OPERATORS, 4);
     const FlatVector inputs = flat_vector(table, GRAPH_INPUTS, sizeof(int32_t));
@@ -154,19 +181,20 @@ static bool read_graph(SplicePool *pool, FlatTable table, void *item) {
         .output_count = outputs.count,
         .state_count = states.count,
     };
-    graph->tensors = read_tensors(pool, table.reader, tensors);
+    graph->tensors = read_tensors(decoder->pool, table.reader, tensors);
     graph->operators = (const SpliceOperator *const *)read_all(
-        pool, table.reader, operators, sizeof(SpliceOperator), read_operator);
+        decoder, table.reader, operators, sizeof(SpliceOperator), read_operator);
     return graph->tensors && graph->operators;
 }
 
 SpliceGraphView *read_graph_view(SplicePool *pool, FlatTable table, SpliceGraphView *view) {
     const FlatVector graphs = flat_vector(table, VIEW_GRAPHS, 4);
+    Decoder decoder = {.pool = pool};
     *view = (SpliceGraphView){
         .struct_size = sizeof *view,
         .graph_count = graphs.count,
         .entry_count = flat_u32(table, VIEW_ENTRY_COUNT),
-        .graphs = (const SpliceGraph *const *)read_all(pool, table.reader, graphs,
+        .graphs = (const SpliceGraph *const *)read_all(&decoder, table.reader, graphs,
                                                        sizeof(SpliceGraph), read_graph),
     };
     return view->graphs ? view : NULL;

@@ -19,7 +19,7 @@ def c_header(image: Image, name: str) -> str:
     data = pack(Image(image.plan, image.settings, b""))
     macros = [
         f"#define {name.upper()}_{vendor.upper()}_OPERATORS(X)"
-        + "".join(f" \\\n    X({operator})" for operator in sorted(operators))
+        + "".join(f" \\\n    X({operator})" for operator in sorted(operators, key=_order))
         for vendor, operators in _operators_by_vendor(image).items()
     ]
     rows = (
@@ -35,6 +35,11 @@ def c_header(image: Image, name: str) -> str:
         "};\n",
     ]
     return "\n".join(lines)
+
+
+def _order(name: str) -> tuple[bool, str]:
+    """A kernel that takes any custom operator must follow those that take one by name."""
+    return name == "custom", name
 
 
 def _operators_by_vendor(image: Image) -> dict[str, set[str]]:

@@ -77,6 +77,7 @@ class _Encoder:
         self._vtables: dict[tuple[bool, ...], int] = {}
         self._data: dict[int, _Written] = {}
         self._attributes: dict[tuple[str, type, AttributeValue], _Written] = {}
+        self._attribute_lists: dict[tuple[_Written, ...], _Written | None] = {}
 
     def finish(self, root: _Written, identifier: bytes) -> NDArray[np.uint8]:
         self._builder.Finish(root.offset, identifier)
@@ -159,13 +160,16 @@ class _Encoder:
             for a in shown
             if a.for_vendors and values[a.name]
         ]
+        key = tuple(attributes)
+        if key not in self._attribute_lists:
+            self._attribute_lists[key] = self.tables(attributes)
         return self.table(
             CODES[op.kind],
             op.version,
             self.ints(op.inputs),
             self.ints(op.outputs),
             self.ints(op.intermediates),
-            self.tables(attributes),
+            self._attribute_lists[key],
             self.string(op.custom_name),
             self.blob(op.custom_options) if op.custom_options else None,
         )

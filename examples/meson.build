@@ -1,0 +1,3 @@
+project('splice-example', 'c')
+
+executable('run_model', 'run_model.c', dependencies: dependency('splice'))
