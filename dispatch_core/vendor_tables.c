@@ -142,18 +142,22 @@ SpliceStatus vendor_tables_read(SpliceVendorEntry entry, const char *id, VendorT
                            "its table has the id '%s', and not '%s' (rule 2.1)", tables->root.id,
                            id);
     }
+#ifndef SPLICE_STATIC /* That build has no validation layer. */
     const SpliceVendor *layer;
     SPLICE_TRY(validation_requested(tables->original, &layer, error));
     if (layer) {
         (void)vendor_tables_copy(layer, tables, NULL); /* It has whatever the vendor has. */
         tables->validated = true;
     }
+#endif
     return SPLICE_OK;
 }
 
 void vendor_tables_drop(const VendorTables *tables) {
     if (tables->validated) {
+#ifndef SPLICE_STATIC
         SpliceValidationDestroy(tables->original);
+#endif
     }
 }
 

@@ -119,9 +119,10 @@ def load(
         )
         with _naming(model):
             plan = restore(saved.description, saved.plan)
-            if names is not None:
-                check_vendors(plan, names, strict)
-            devices = find_devices(available, plan)
+        if names is not None:
+            check_vendors(plan, names, strict)
+        devices = find_devices(available, plan)
+        with _naming(model):
             plan, loaded = load_plan(environment, plan, devices)
     setup = Setup.of(devices.values(), threads, not (isolate or launcher))
     return Model(environment, plan, loaded, available.passed_over, frames_in_flight, setup)

@@ -78,7 +78,7 @@ def test_partitions_that_could_overlap_do_not_touch_the_heap(
     compiled, host_build, test_vendors, monkeypatch
 ):
     monkeypatch.setenv("SPLICE_LIBRARY_PATH", str(test_vendors))
-    path, model = compiled(two_branches(), ["demanding", "cpu"])
+    path, model = compiled(two_branches(), ["demanding", "cpu"], max_partition_ops=1)
     assert len(model.plan.partitions) > 1
     assert_no_heap_calls(path, host_build)
 

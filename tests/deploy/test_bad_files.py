@@ -93,7 +93,7 @@ def test_bytecode_for_another_target(compiled, test_vendors):
     environment = discover([test_vendors])
     bytecode = environment.find_library("demanding").compile(view_of(environment, adder()), "rows")
     path.write_bytes(with_step(model, Step("demanding", 0, bytecode, [0, 1], [2], [])))
-    assert_both_say("not from compiler 1 for vault", path, [test_vendors], splice.VendorError)
+    assert_both_say("not from compiler 3 for vault", path, [test_vendors], splice.VendorError)
 
 
 def test_a_file_cannot_name_a_path(compiled):

@@ -132,7 +132,7 @@ def test_a_failed_compile_leaves_the_output_alone(cli, tmp_path):
     Path("bad.tflite").write_bytes(demo_model()[:100])
     Path("out").write_bytes(b"precious")
     os.mkfifo("pipe")
-    cli("compile", "bad.tflite", "-o", "out").assert_refused("truncated")
+    cli("compile", "bad.tflite", "-o", "out").assert_refused("damaged")
     cli("compile", "good.tflite", "-o", "out", "--vendors", "acme").assert_refused("acme")
     cli("compile", "good.tflite", "-o", "good.tflite").assert_refused("the model itself")
     cli("compile", "good.tflite", "-o", "none/out").assert_refused("No such file")

@@ -35,7 +35,7 @@ def load_plan(
     try:
         loaded = LoadedPlan(environment, plan.data, list(instances))
     except VendorError as cause:
-        if cause.status not in ("incompatible", "unsupported"):
+        if cause.status != "incompatible":
             raise
         remedy = "Compile the model for this device, or give the options that select its target."
         raise VendorError(f"{cause}\n{remedy}", cause.status) from None
