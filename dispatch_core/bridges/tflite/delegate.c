@@ -129,6 +129,9 @@ static SpliceStatus open_delegate(Delegate *self, const char *const *keys,
                                   const char *const *values, size_t count, SpliceError *error) {
     Settings settings = {0};
     for (size_t i = 0; i < count; i++) {
+        if (!keys[i] || !values[i]) {
+            return SPLICE_FAIL(error, SPLICE_INVALID_ARGUMENT, "option %zu is NULL", i);
+        }
         const char **setting = own_setting(&settings, keys[i]);
         if (setting) {
             *setting = values[i];

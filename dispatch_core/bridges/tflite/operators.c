@@ -24,7 +24,7 @@ enum { MOST_FIELDS = 8 };
 #define RESIZE FIELDS({FLAG, "align_corners"}, {FLAG, "half_pixel_centers"}), SHAPED_BY(1)
 
 #define SHAPED_BY(input) .shape_inputs = 1u << (input)
-#define SHAPED_BY_RANGE(first, last) .shape_inputs = (2u << (last)) - (1u << (first))
+#define SHAPED_BY_RANGE(first, last) .shape_inputs = ((2u << (last)) - (1u << (first)))
 
 #define STATEFUL .kept = "it has state, which TFLite resets"
 #define CONTROL .kept = "it calls other graphs"
