@@ -79,6 +79,7 @@ void SpliceEnvironmentDestroy(SpliceEnvironment *environment) {
         return;
     }
     for (const SpliceLibrary *library = environment->libraries; library; library = library->next) {
+        vendor_tables_drop(&library->tables);
         if (library->handle) {
             os_library_close(library->handle);
         }

@@ -1,10 +1,9 @@
 /* The environment's list of vendor libraries. Every attempt is kept, with its outcome. */
-#include "objects.h"
+#include "loader.h"
 
 static const char PREFIX[] = "libsplice_vendor_";
 static const char SUFFIX[] = ".so";
 static const char ENTRY_POINT[] = "SpliceVendorQuery";
-enum { ID_CAPACITY = 64, PATH_CAPACITY = 4096 };
 
 /* Takes <id> out of libsplice_vendor_<id>.so. */
 static bool id_from_file_name(const char *name, char id[ID_CAPACITY]) {
@@ -21,7 +20,16 @@ static bool id_from_file_name(const char *name, char id[ID_CAPACITY]) {
     return true;
 }
 
-static SpliceLibrary *find(const SpliceEnvironment *environment, const char *id) {
+SpliceStatus loader_id_from_path(const char *path, char id[ID_CAPACITY], SpliceError *error) {
+    const char *slash = strrchr(path, '/');
+    if (!id_from_file_name(slash ? slash + 1 : path, id)) {
+        return SPLICE_FAIL(error, SPLICE_INVALID_ARGUMENT, "%s: a vendor library is named %s<id>%s",
+                           path, PREFIX, SUFFIX);
+    }
+    return SPLICE_OK;
+}
+
+SpliceLibrary *loader_find(const SpliceEnvironment *environment, const char *id) {
     SpliceLibrary *library = environment->libraries;
     while (library && strcmp(library->id, id) != 0) {
         library = library->next;
@@ -29,23 +37,25 @@ static SpliceLibrary *find(const SpliceEnvironment *environment, const char *id)
     return library;
 }
 
-static const char *keep_string(SpliceEnvironment *environment, const char *text) {
+const char *loader_keep_string(SpliceEnvironment *environment, const char *text) {
     const size_t size = strlen(text) + 1;
     char *kept = SplicePoolAllocate(&environment->pool, size, 1);
     return kept ? memcpy(kept, text, size) : NULL;
 }
 
-/* Lists an attempt, taking over its handle, and returns its status. */
-static SpliceStatus record(SpliceEnvironment *environment, const SpliceLibrary *attempt,
+SpliceStatus loader_record(SpliceEnvironment *environment, const SpliceLibrary *attempt,
                            SpliceError *error) {
     SpliceLibrary *library = SplicePoolAllocate(&environment->pool, 1, sizeof *library);
     if (library) {
         *library = *attempt;
-        library->id = keep_string(environment, attempt->id);
-        library->path = keep_string(environment, attempt->path);
-        library->message = keep_string(environment, attempt->message);
+        library->id = loader_keep_string(environment, attempt->id);
+        library->path = loader_keep_string(environment, attempt->path);
+        library->message = loader_keep_string(environment, attempt->message);
     }
     const bool kept = library && library->id && library->path && library->message;
+    if (!kept) {
+        vendor_tables_drop(&attempt->tables);
+    }
     if (attempt->handle && (!kept || attempt->status != SPLICE_OK)) {
         os_library_close(attempt->handle);
     }
@@ -79,13 +89,9 @@ static SpliceStatus open_library(SpliceLibrary *attempt, SpliceError *cause) {
 SpliceStatus SpliceEnvironmentAddLibrary(SpliceEnvironment *environment, const char *path,
                                          SpliceError *error) {
     REQUIRE(environment && path, error);
-    const char *slash = strrchr(path, '/');
     char id[ID_CAPACITY];
-    if (!id_from_file_name(slash ? slash + 1 : path, id)) {
-        return SPLICE_FAIL(error, SPLICE_INVALID_ARGUMENT, "%s: a vendor library is named %s<id>%s",
-                           path, PREFIX, SUFFIX);
-    }
-    if (find(environment, id)) {
+    SPLICE_TRY(loader_id_from_path(path, id, error));
+    if (loader_find(environment, id)) {
         return SPLICE_OK;
     }
     SpliceError cause = {""};
@@ -95,13 +101,13 @@ SpliceStatus SpliceEnvironmentAddLibrary(SpliceEnvironment *environment, const c
     if (attempt.status != SPLICE_OK) {
         SpliceErrorSet(&message, "%.700s: %.320s", path, cause.message);
     }
-    return record(environment, &attempt, error);
+    return loader_record(environment, &attempt, error);
 }
 
 SpliceStatus SpliceEnvironmentAddVendor(SpliceEnvironment *environment, const char *id,
                                         SpliceVendorEntry entry, SpliceError *error) {
     REQUIRE(environment && id && *id && entry, error);
-    if (find(environment, id)) {
+    if (loader_find(environment, id)) {
         return SPLICE_OK;
     }
     SpliceError message = {""};
@@ -110,7 +116,7 @@ SpliceStatus SpliceEnvironmentAddVendor(SpliceEnvironment *environment, const ch
     if (attempt.status != SPLICE_OK) {
         SpliceErrorPrefix(&message, "linked vendor %s", id);
     }
-    return record(environment, &attempt, error);
+    return loader_record(environment, &attempt, error);
 }
 
 typedef struct Scan {
@@ -146,7 +152,7 @@ SpliceStatus SpliceEnvironmentAddDirectory(SpliceEnvironment *environment, const
                    cause.message);
     const SpliceLibrary attempt = {
         .id = "", .path = path, .message = message.message, .status = status};
-    return record(environment, &attempt, error);
+    return loader_record(environment, &attempt, error);
 }
 
 SpliceLibrary *SpliceEnvironmentGetLibrary(const SpliceEnvironment *environment, uint32_t index) {
@@ -160,7 +166,7 @@ SpliceLibrary *SpliceEnvironmentGetLibrary(const SpliceEnvironment *environment,
 SpliceStatus SpliceEnvironmentFindLibrary(const SpliceEnvironment *environment, const char *id,
                                           SpliceLibrary **library, SpliceError *error) {
     REQUIRE(environment && id && *id && library, error);
-    SpliceLibrary *found = find(environment, id);
+    SpliceLibrary *found = loader_find(environment, id);
     if (!found) {
         return SPLICE_FAIL(error, SPLICE_NOT_FOUND, "no library directory holds %s%s%s", PREFIX, id,
                            SUFFIX);

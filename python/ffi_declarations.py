@@ -8,6 +8,7 @@ import re
 import sys
 from pathlib import Path
 
+HEADERS = "splice/model.h", "splice/remote.h"
 CALLBACKS = """
 extern "Python" {
     void python_log(void *, SpliceLogLevel, const char *);
@@ -39,6 +40,6 @@ def declarations(include_dir: Path, header: str, seen: set[str]) -> str:
 
 
 if __name__ == "__main__":
-    Path(sys.argv[2]).write_text(
-        declarations(Path(sys.argv[1]), "splice/model.h", set()) + CALLBACKS
-    )
+    included: set[str] = set()
+    parts = [declarations(Path(sys.argv[1]), header, included) for header in HEADERS]
+    Path(sys.argv[2]).write_text("".join(parts) + CALLBACKS)

@@ -1,1 +1,2 @@
 #include "splice/model.h"
+#include "splice/remote.h"

@@ -1,0 +1,18 @@
+core_sources += files(
+  '../os/process.c',
+  'codec.c',
+  'codec_graph.c',
+  'connection.c',
+  'discovery.c',
+  'frame.c',
+  'proxy.c',
+  'proxy_async.c',
+  'proxy_buffers.c',
+  'proxy_compiler.c',
+  'proxy_devices.c',
+  'proxy_executables.c',
+  'proxy_invocations.c',
+  'proxy_transfer.c',
+  'transcript.c',
+  'wire.c',
+)

@@ -13,6 +13,7 @@ import typer
 
 import splice
 from splice.cli.pictures import PixelScaling
+from splice.planning.hosting import DEFAULT_TIMEOUT, Hosting
 
 ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A .tflite file.")]
 Vendors = Annotated[
@@ -48,6 +49,27 @@ CustomOps = Annotated[
 MaxPartitionOps = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="The most operators in one partition.")
 ]
+Isolate = Annotated[
+    bool, typer.Option("--isolate", help="Run each vendor in a process of its own.")
+]
+IsolateOnly = Annotated[
+    str | None,
+    typer.Option(metavar="A,B", help="Isolate, or launch, only these vendors."),
+]
+Launcher = Annotated[
+    str | None,
+    typer.Option(
+        metavar="COMMAND",
+        help="Run vendors in the splice-host that this starts, as in 'ssh board'.",
+    ),
+]
+Timeout = Annotated[
+    float | None,
+    typer.Option(
+        metavar="SECONDS",
+        help=f"When a call to another process counts as hung. Default: {DEFAULT_TIMEOUT:g}.",
+    ),
+]
 Inputs = Annotated[
     list[str] | None,
     typer.Option(
@@ -61,6 +83,10 @@ Pixels = Annotated[
     PixelScaling, typer.Option(help="The range that the model wants a picture's pixels in.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print the report as JSON.")]
+
+
+def _names(listed: str) -> list[str]:
+    return re.findall(r"[^,\s]+", listed)
 
 
 def _vendor_options(settings: list[str] | None) -> dict[str, dict[str, str]]:
@@ -99,19 +125,39 @@ class Loading:
     signature: Signature = None
     custom_ops: CustomOps = None
     max_partition_ops: MaxPartitionOps = None
+    isolate: Isolate = False
+    isolate_only: IsolateOnly = None
+    launcher: Launcher = None
+    timeout: Timeout = None
+
+    @property
+    def vendor_options(self) -> dict[str, dict[str, str]]:
+        return _vendor_options(self.settings)
+
+    @property
+    def shapes(self) -> dict[str, list[int]]:
+        return _input_shapes(self.input_shapes)
+
+    @property
+    def hosting(self) -> Hosting:
+        isolate = self.isolate if self.isolate_only is None else _names(self.isolate_only)
+        return Hosting(isolate, self.launcher, self.timeout)
 
     def load(self, model: Path | bytes) -> splice.Model:
         return splice.load(
             model,
-            None if self.vendors is None else re.findall(r"[^,\s]+", self.vendors),
+            None if self.vendors is None else _names(self.vendors),
             strict=self.strict,
             threads=self.threads,
             library_dirs=self.library_dirs or (),
-            options=_vendor_options(self.settings),
-            input_shapes=_input_shapes(self.input_shapes),
+            options=self.vendor_options,
+            input_shapes=self.shapes,
             signature=self.signature,
             custom_op_libraries=self.custom_ops or (),
             max_partition_ops=self.max_partition_ops,
+            isolate=self.hosting.isolate,
+            launcher=self.launcher,
+            timeout=self.timeout,
         )
 
 

@@ -1,7 +1,7 @@
 """splice/environment.h: finding vendor libraries, and the calls that need no instance."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -41,6 +41,39 @@ class Verdict:
     exact: bool
     estimated_ns: int
     reason: str
+
+
+@dataclass(frozen=True)
+class HostCommand:
+    """A `SpliceHosting`: how to start the `splice-host` that vendors are to run in."""
+
+    words: Sequence[str]
+    is_local: bool = False
+    mirrors: bool = False
+    timeout_ns: int = 0
+    variables: Mapping[str, str] | None = None
+    ids: Sequence[str] | None = None
+
+    def to_c(self, held: list[CData]) -> CData:
+        def strings(items: Sequence[str] | None) -> CData:
+            if items is None:
+                return ffi.NULL
+            texts = [ffi.new("char[]", c_string(item)) for item in items]
+            held.extend([*texts, ffi.new("const char *[]", [*texts, ffi.NULL])])
+            return held[-1]
+
+        variables = self.variables
+        return struct(
+            "SpliceHosting",
+            flags=self.is_local * lib.SPLICE_HOSTING_LOCAL
+            | self.mirrors * lib.SPLICE_HOSTING_MIRROR,
+            timeout_ns=self.timeout_ns,
+            command=strings(self.words),
+            variables=strings(
+                None if variables is None else [f"{k}={v}" for k, v in variables.items()]
+            ),
+            ids=strings(self.ids),
+        )
 
 
 def _info(library: CData) -> LibraryInfo:
@@ -134,6 +167,17 @@ class Environment(Handle):
 
     def add_library(self, path: Path) -> None:
         call(lib.SpliceEnvironmentAddLibrary, self.pointer, c_string(os.fspath(path)))
+
+    def add_hosted_directory(self, command: HostCommand, path: Path | None = None) -> None:
+        """As `add_directory`, in another process. With no path, that process chooses."""
+        held: list[CData] = []
+        directory = ffi.NULL if path is None else c_string(os.fspath(path))
+        call(lib.SpliceEnvironmentAddHostedDirectory, self.pointer, command.to_c(held), directory)
+
+    def add_hosted_library(self, command: HostCommand, path: Path) -> None:
+        held: list[CData] = []
+        arguments = self.pointer, command.to_c(held), c_string(os.fspath(path))
+        call(lib.SpliceEnvironmentAddHostedLibrary, *arguments)
 
     def add_custom_operator(self, name: str, factory: custom.Factory) -> None:
         custom.register(self, name, factory)

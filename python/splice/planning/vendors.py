@@ -4,14 +4,14 @@ import os
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import resources
 
 from splice.errors import InputError, VendorError, VendorWarning
 from splice.native.dispatch import Capabilities, Instance
 from splice.native.environment import Environment, Library, Path
-from splice.planning.hosting import IN_PROCESS, Hosting
+from splice.planning.hosting import IN_PROCESS, LAUNCH_REMEDY, Hosting
 
 LIBRARY_PATH_VARIABLE = "SPLICE_LIBRARY_PATH"
 
@@ -19,22 +19,63 @@ LIBRARY_PATH_VARIABLE = "SPLICE_LIBRARY_PATH"
 def discover(library_dirs: Iterable[Path] = (), hosting: Hosting = IN_PROCESS) -> Environment:
     """An environment with the vendors in `library_dirs`, on SPLICE_LIBRARY_PATH and in the package.
 
-    Nothing that fails to load raises here; `Environment.libraries` lists it with its cause.
+    Nothing that fails to load raises here; `Environment.libraries` lists it with its cause. With
+    a launcher, `library_dirs` are the far side's.
     """
-    if hosting != IN_PROCESS:
-        raise InputError("vendors can run only in this process")
     environment = Environment()
-    from_variable = filter(None, os.environ.get(LIBRARY_PATH_VARIABLE, "").split(os.pathsep))
-    for directory in (*library_dirs, *from_variable):
-        with suppress(VendorError):
-            environment.add_directory(directory)
+    directories = list(library_dirs)
+    if hosting.launcher is not None:
+        for far in (*directories, None):
+            with _listing_failures():
+                environment.add_hosted_directory(hosting.command, far)
+        _check_hosted(environment, hosting)
+        if hosting.ids is None:
+            return environment  # No vendor of this machine may pass for one of that one.
+        directories = []
+    directories += filter(None, os.environ.get(LIBRARY_PATH_VARIABLE, "").split(os.pathsep))
+    for directory in directories:
+        with _listing_failures():
+            hosting.add_directory(environment, directory)
     # One by one, because in an editable install they are not in one real directory.
     for bundled in sorted(
         (resources.files("splice") / "sdk" / "vendors").iterdir(), key=lambda f: f.name
     ):
-        with suppress(VendorError):
-            environment.add_library(str(bundled))
+        with _listing_failures():
+            hosting.add_library(environment, str(bundled))
+    _check_hosted(environment, hosting)
     return environment
+
+
+@contextmanager
+def _listing_failures() -> Iterator[None]:
+    """The environment lists every failure but that of a command that does not start."""
+    try:
+        yield
+    except VendorError as cause:
+        if cause.status == "device lost":
+            raise VendorError(f"{cause}{LAUNCH_REMEDY}", cause.status) from None
+
+
+def _check_hosted(environment: Environment, hosting: Hosting) -> None:
+    found = [info.id for info in environment.libraries if info.id]
+    for vendor in hosting.ids or ():
+        if vendor not in found:
+            raise _no_such_vendor(environment, vendor)
+    if hosting.launcher is not None and not found:
+        raise _no_such_vendor(environment, "<id>", "splice-host finds no vendors")
+
+
+def _no_such_vendor(environment: Environment, vendor: str, complaint: str = "") -> VendorError:
+    libraries = environment.libraries
+    loaded = ", ".join(info.id for info in libraries if info.error is None) or "none"
+    failures = "".join(f"\n  {info.error}" for info in libraries if info.error)
+    return VendorError(
+        (complaint or f"there is no vendor '{vendor}'; found: {loaded}")
+        + f". Name the directory that holds libsplice_vendor_{vendor}.so in library_dirs, "
+        f"--library-dir or {LIBRARY_PATH_VARIABLE}"
+        + (f"\nThese could not be loaded:{failures}" if failures else ""),
+        "not found",
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,15 +166,6 @@ class Vendors:
         )
 
     def _find(self, vendor: str) -> Library:
-        libraries = self.environment.libraries
-        if not vendor or all(info.id != vendor for info in libraries):
-            loaded = ", ".join(info.id for info in libraries if info.error is None)
-            failures = "".join(f"\n  {info.error}" for info in libraries if info.error)
-            raise VendorError(
-                f"there is no vendor '{vendor}'; found: {loaded}. Name the directory that holds "
-                f"libsplice_vendor_{vendor}.so in library_dirs, --library-dir or "
-                f"{LIBRARY_PATH_VARIABLE}"
-                + (f"\nThese could not be loaded:{failures}" if failures else ""),
-                "not found",
-            )
+        if not vendor or all(info.id != vendor for info in self.environment.libraries):
+            raise _no_such_vendor(self.environment, vendor)
         return self.environment.find_library(vendor)
