@@ -132,8 +132,9 @@ static SpliceStatus claim(Claim *self, SpliceError *error) {
     self->nodes = nodes_copy(self->context, order, pool);
     self->verdicts = SplicePoolAllocate(pool, (uint64_t)self->count, sizeof *self->verdicts);
     self->known = SplicePoolAllocate(pool, widened.count, sizeof *self->known);
-    View *view = view_create(self->context, widened, (uint32_t)self->count, pool);
-    if (!widened.sources || !self->nodes || !self->verdicts || !self->known || !view) {
+    View *view =
+        self->nodes ? view_create(self->context, widened, self->nodes, self->count, pool) : NULL;
+    if (!widened.sources || !self->verdicts || !self->known || !view) {
         return SPLICE_NO_MEMORY(error);
     }
     for (uint32_t i = 0; i < widened.count; i++) {

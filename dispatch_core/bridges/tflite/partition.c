@@ -12,10 +12,9 @@ typedef struct Partition {
     Widened widened;
     Shaper shaper;
 
-    /* All for one set of shapes. */
+    /* All for one set of shapes: at first, those that the vendor was asked about. */
     SplicePool view_pool;
-    View *
-        view; /* At first, with the shapes that the vendor was asked about. NULL after a failure. */
+    View *view; /* NULL after a failure. */
     Program *program;
 } Partition;
 
@@ -29,7 +28,7 @@ static void forget_view(Partition *self) {
 
 static SpliceStatus make_view(Partition *self, const TflContext *context, const TflInts *outputs,
                               SpliceError *error) {
-    View *view = view_create(context, self->widened, (uint32_t)self->count, &self->view_pool);
+    View *view = view_create(context, self->widened, self->nodes, self->count, &self->view_pool);
     if (!view) {
         return SPLICE_NO_MEMORY(error);
     }
@@ -66,8 +65,12 @@ static void *create(TflContext *context, const char *options, size_t size) {
         return NULL;
     }
     memcpy(widened.sources, delegate->widened.sources, widened.count * sizeof *widened.sources);
-    *self = (Partition){
-        pool, delegate, nodes, subset->nodes->count, widened, .view_pool = {os_heap(), NULL}};
+    *self = (Partition){.pool = pool,
+                        .delegate = delegate,
+                        .nodes = nodes,
+                        .count = subset->nodes->count,
+                        .widened = widened,
+                        .view_pool = {os_heap(), NULL}};
     if (!shaper_start(&self->shaper, nodes, self->count)) {
         destroy(context, self);
         return NULL;

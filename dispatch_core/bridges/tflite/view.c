@@ -38,12 +38,16 @@ bool node_widens_weights(const TflContext *context, const Node *node) {
            has_type(&context->tensors[outputs->items[0]], SPLICE_FLOAT32);
 }
 
-View *view_create(const TflContext *context, Widened widened, uint32_t capacity, SplicePool *pool) {
+View *view_create(const TflContext *context, Widened widened, const Node *nodes, int node_count,
+                  SplicePool *pool) {
     View *self = SplicePoolAllocate(pool, 1, sizeof *self);
     if (!self) {
         return NULL;
     }
-    const uint32_t count = widened.count;
+    uint64_t count = 0; /* The most tensors that it can come to hold. */
+    for (int i = 0; i < node_count; i++) {
+        count += (uint64_t)nodes[i].node.inputs->count + (uint64_t)nodes[i].node.outputs->count;
+    }
     *self = (View){
         .context = context,
         .pool = pool,
@@ -51,10 +55,11 @@ View *view_create(const TflContext *context, Widened widened, uint32_t capacity,
         .graphs = {&self->graph},
         .view = {sizeof self->view, 0, 1, 1, self->graphs},
         .tensors = (const SpliceTensor **)SplicePoolAllocate(pool, count, sizeof(void *)),
-        .operators = (const SpliceOperator **)SplicePoolAllocate(pool, capacity, sizeof(void *)),
+        .operators =
+            (const SpliceOperator **)SplicePoolAllocate(pool, (uint64_t)node_count, sizeof(void *)),
         .inputs = SplicePoolAllocate(pool, count, sizeof(int32_t)),
         .outputs = SplicePoolAllocate(pool, count, sizeof(int32_t)),
-        .number_of = SplicePoolAllocate(pool, count, sizeof(int32_t)),
+        .number_of = SplicePoolAllocate(pool, widened.count, sizeof(int32_t)),
         .source_of = SplicePoolAllocate(pool, count, sizeof(int32_t)),
         .uses = SplicePoolAllocate(pool, count, 1),
     };

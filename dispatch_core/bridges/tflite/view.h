@@ -43,9 +43,10 @@ typedef struct View {
     uint8_t *uses;
 } View;
 
-/* An empty view with room for `capacity` operators, or NULL. All that it needs comes from `pool`,
+/* An empty view with room for these nodes, or NULL. All that it needs comes from `pool`,
  * apart from constants, which stay in the model if they are aligned. */
-View *view_create(const TflContext *context, Widened widened, uint32_t capacity, SplicePool *pool);
+View *view_create(const TflContext *context, Widened widened, const Node *nodes, int node_count,
+                  SplicePool *pool);
 
 /* Adds an operator, or returns SPLICE_UNSUPPORTED with the reason that vendors cannot see it. */
 SpliceStatus view_add(View *self, const Node *node, SpliceError *error);
