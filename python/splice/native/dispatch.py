@@ -31,6 +31,23 @@ class Capabilities:
     runs_async: bool = False
     chains: bool = False
 
+    @classmethod
+    def from_c(cls, c: CData) -> "Capabilities":
+        return cls(
+            name=text(c.name),
+            target=text(c.target),
+            device_class=_DEVICE_CLASSES.get(c.device_class, "other"),
+            loads_graph_views=bool(c.flags & lib.SPLICE_CAN_LOAD_GRAPH_VIEW),
+            loads_bytecode=bool(c.flags & lib.SPLICE_CAN_LOAD_BYTECODE),
+            is_virtual=bool(c.flags & lib.SPLICE_IS_VIRTUAL),
+            is_fallback=bool(c.flags & lib.SPLICE_IS_FALLBACK),
+            has_dedicated_memory=bool(c.flags & lib.SPLICE_HAS_DEDICATED_MEMORY),
+            buffer_kinds=tuple(c.buffer_kinds[i] for i in range(c.buffer_kind_count)),
+            memory_budget=c.memory_budget,
+            runs_async=bool(c.flags & lib.SPLICE_CAN_RUN_ASYNC),
+            chains=bool(c.flags & lib.SPLICE_CAN_CHAIN),
+        )
+
 
 @dataclass(frozen=True)
 class EntryPoint:
@@ -39,6 +56,10 @@ class EntryPoint:
     output_count: int
     state_count: int
     scratch_count: int
+
+    @classmethod
+    def from_c(cls, c: CData) -> "EntryPoint":
+        return cls(text(c.name), c.input_count, c.output_count, c.state_count, c.scratch_count)
 
 
 class GraphView(Handle):
@@ -58,8 +79,7 @@ class Executable(Handle):
     def get_entry_point(self, index: int = 0) -> EntryPoint:
         entry = struct("SpliceEntryPoint")
         call(lib.SpliceDispatchGetEntryPoint, self.pointer, index, entry)
-        counts = entry.input_count, entry.output_count, entry.state_count, entry.scratch_count
-        return EntryPoint(text(entry.name), *counts)
+        return EntryPoint.from_c(entry)
 
     def create_invocation_context(self, entry_point: str | None = None) -> InvocationContext:
         name = ffi.NULL if entry_point is None else c_string(entry_point)
@@ -130,20 +150,7 @@ class Instance(Handle):
     def get_capabilities(self, device: int = 0) -> Capabilities:
         c = struct("SpliceCapabilities")
         call(lib.SpliceDispatchGetCapabilities, self.pointer, device, c)
-        return Capabilities(
-            name=text(c.name),
-            target=text(c.target),
-            device_class=_DEVICE_CLASSES.get(c.device_class, "other"),
-            loads_graph_views=bool(c.flags & lib.SPLICE_CAN_LOAD_GRAPH_VIEW),
-            loads_bytecode=bool(c.flags & lib.SPLICE_CAN_LOAD_BYTECODE),
-            is_virtual=bool(c.flags & lib.SPLICE_IS_VIRTUAL),
-            is_fallback=bool(c.flags & lib.SPLICE_IS_FALLBACK),
-            has_dedicated_memory=bool(c.flags & lib.SPLICE_HAS_DEDICATED_MEMORY),
-            buffer_kinds=tuple(c.buffer_kinds[i] for i in range(c.buffer_kind_count)),
-            memory_budget=c.memory_budget,
-            runs_async=bool(c.flags & lib.SPLICE_CAN_RUN_ASYNC),
-            chains=bool(c.flags & lib.SPLICE_CAN_CHAIN),
-        )
+        return Capabilities.from_c(c)
 
     def create_device_context(self, device: int = 0) -> DeviceContext:
         return DeviceContext(

@@ -1,0 +1,259 @@
+"""`splice conformance`."""
+
+import importlib.util
+import sys
+import textwrap
+import time
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import splice
+from splice.cli import options
+from splice.cli.report import counted, print_json, say, table
+
+if TYPE_CHECKING:
+    from splice.conformance.numbers import Cell
+    from splice.conformance.results import Finding, Result
+    from splice.conformance.session import Session
+
+_STATUSES = "passed", "failed", "crashed", "skipped"
+
+
+def conformance(
+    vendor: Annotated[
+        str,
+        typer.Argument(
+            help="An id, a library, or a directory that holds one. Add :N for device N."
+        ),
+    ],
+    models: Annotated[
+        list[Path] | None, typer.Option("--model", metavar="FILE", help="Also check this model.")
+    ] = None,
+    keywords: Annotated[
+        str, typer.Option("-k", metavar="EXPRESSION", help="Run only these checks, as in pytest.")
+    ] = "",
+    thorough: Annotated[bool, typer.Option("--thorough", help="Try many more cases.")] = False,
+    seed: Annotated[int, typer.Option(min=0, metavar="N", help="Draw other cases.")] = 0,
+    library_dirs: options.LibraryDirs = None,
+    settings: options.Options = None,
+    threads: options.Threads = None,
+    custom_ops: options.CustomOps = None,
+    launcher: Annotated[
+        str | None,
+        typer.Option(metavar="COMMAND", help="A command that starts splice-host somewhere else."),
+    ] = None,
+    timeout: Annotated[
+        float, typer.Option(metavar="SECONDS", help="How long one call may take.")
+    ] = 60,
+    in_process: Annotated[
+        bool, typer.Option("--in-process", help="Use no child process, for a debugger.")
+    ] = False,
+    failures: Annotated[
+        Path, typer.Option(metavar="DIR", help="Where to save models that fail.")
+    ] = Path("conformance-failures"),
+    junit: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a JUnit report.", dir_okay=False)
+    ] = None,
+    listing: Annotated[bool, typer.Option("--list", help="List the checks.")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Test a vendor against the specification."""
+    if importlib.util.find_spec("pytest") is None:
+        raise splice.InputError("this needs pytest: pip install 'splice-dispatch[conformance]'")
+    # These are slow to import, and every other command would pay for it.
+    from splice.conformance.session import Session
+    from splice.conformance.target import Target
+
+    by_vendor = options._vendor_options(settings)
+    target = Target.of(
+        vendor,
+        library_dirs=library_dirs or (),
+        options={key: value for own in by_vendor.values() for key, value in own.items()},
+        threads=threads,
+        launcher=launcher,
+        models=models or (),
+        custom_op_libraries=custom_ops or (),
+        thorough=thorough,
+        seed=seed,
+        failures=failures,
+        timeout=timeout,
+        in_process=in_process,
+    )
+    if others := by_vendor.keys() - {target.id}:
+        raise splice.InputError(f"--option is for {min(others)}, and the vendor is {target.id}")
+    session = Session(target)
+    if listing:
+        _list(session, as_json)
+        return
+    began = time.monotonic()
+    _run(session, keywords, junit)
+    report = _report(session, time.monotonic() - began, is_partial=bool(keywords))
+    if as_json:
+        print_json(report)
+    else:
+        _show(session, report)
+    raise typer.Exit(0 if report["passed"] else 1)
+
+
+def _list(session: "Session", as_json: bool) -> None:
+    rows = [(check.name, check.rule, check.summary) for check in session.checks.values()]
+    if as_json:
+        keys = "name", "rule", "summary"
+        print_json({"checks": [dict(zip(keys, row, strict=True)) for row in rows]})
+    else:
+        table("Checks", ["Name", "Rule", "Holds if the vendor"], rows)
+
+
+def _run(session: "Session", keywords: str, junit: Path | None) -> None:
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+
+    from splice.conformance.command import run_tests
+
+    if junit:
+        try:
+            junit.parent.mkdir(parents=True, exist_ok=True)
+            junit.touch()
+        except OSError as cause:
+            raise splice.InputError(f"cannot write {junit}: {cause.strerror}") from None
+    columns = BarColumn(), MofNCompleteColumn(), TextColumn("{task.description}", markup=False)
+    # With no thread of its own, which would disturb checks that run in this process.
+    with Progress(
+        *columns,
+        console=Console(stderr=True),
+        transient=True,
+        auto_refresh=False,
+        redirect_stdout=False,
+        disable=not sys.stderr.isatty(),
+    ) as bar:
+        task = bar.add_task("", total=None)
+
+        def progress(name: str, done: int, total: int) -> None:
+            failed = sum(result.is_failure for result in session.results.values())
+            words = f"{name} ({failed} failed)" if failed else name
+            bar.update(task, description=words, completed=done, total=total, refresh=True)
+
+        run_tests(session, keywords, junit, progress)
+
+
+def _in_order(session: "Session") -> list["Result"]:
+    return [session.results[name] for name in session.checks if name in session.results]
+
+
+def _matrix(session: "Session") -> Sequence["Cell"]:
+    from splice.conformance.numbers import support_matrix
+
+    return support_matrix(each.numbers for each in session.results.values() if each.numbers)
+
+
+def _report(session: "Session", seconds: float, is_partial: bool) -> dict[str, Any]:
+    from splice.conformance.session import STARTS
+
+    results, matrix = _in_order(session), _matrix(session)
+    counts = Counter(result.status for result in results)
+    ran = sum(cell.ran for cell in matrix)
+    starts = session.results.get(STARTS)
+    return {
+        "vendor": session.target.subject.vendor,
+        "device": starts.note if starts else "",
+        "passed": not any(result.is_failure for result in results) and (is_partial or ran > 0),
+        "partial": is_partial,
+        "seed": session.target.settings.seed,
+        "thorough": session.target.settings.thorough,
+        "seconds": round(seconds, 3),
+        "counts": {status: counts[status] for status in _STATUSES},
+        "operators_ran": ran,
+        "rules_broken": sorted(
+            {finding.rule for result in results for finding in result.findings},
+            key=lambda rule: [int(part) for part in rule.split(".")],
+        ),
+        "checks": [_check_json(result) for result in results],
+        "support": [asdict(cell) for cell in matrix],
+    }
+
+
+def _check_json(result: "Result") -> dict[str, Any]:
+    return {
+        "name": result.check,
+        "status": result.status,
+        "seconds": round(result.seconds, 3),
+        "findings": [asdict(finding) for finding in result.findings],
+        "saved": [asdict(each) for each in result.numbers.failures] if result.numbers else [],
+        "note": result.note,
+        "output": result.output,
+    }
+
+
+def _show(session: "Session", report: dict[str, Any]) -> None:
+    results = _in_order(session)
+    say(": ".join(filter(None, (report["vendor"], report["device"]))), "bold")
+    _show_support(_matrix(session))
+    _show_areas(results)
+    _show_failures(results)
+    counts = ", ".join(f"{count} {status}" for status, count in report["counts"].items() if count)
+    say(f"\n{counts} in {report['seconds']:.1f} s.")
+    if rules := report["rules_broken"]:
+        noun = "rule" if len(rules) == 1 else "rules"
+        say(f"{report['vendor']} does not conform: see {noun} {', '.join(rules)}.", "bold red")
+    elif not report["passed"]:
+        say(f"{report['vendor']} does not conform: no operator ran on it.", "bold red")
+    elif report["partial"]:
+        say("None of the selected checks failed.", "bold green")
+    else:
+        where = ", as far as a launcher can show" if session.target.is_remote else ""
+        say(f"{report['vendor']} conforms{where}.", "bold green")
+
+
+def _cell_text(cell: "Cell") -> str:
+    share = "" if cell.claimed == cell.offered else f" {cell.claimed}/{cell.offered}"
+    mark = " FAILED" if cell.failed else "" if cell.exact == cell.claimed else "~"
+    return f"{cell.type}{mark}{share}"
+
+
+def _show_support(matrix: Sequence["Cell"]) -> None:
+    claimed = defaultdict(list)
+    for cell in matrix:
+        if cell.claimed:
+            claimed[cell.operator].append(cell)
+    if claimed:
+        rows = [
+            (name, sum(cell.ran for cell in cells), ", ".join(map(_cell_text, cells)))
+            for name, cells in claimed.items()
+        ]
+        table("Operator support", ["Operator", ">Ran", "Types"], rows)
+        declined = len({cell.operator for cell in matrix}) - len(claimed)
+        say("~ is not exact, and 3/4 is the share of cases that it claims.", "dim")
+        if declined:
+            say(f"It declines {counted(declined, 'other operator')}; --json says why.", "dim")
+
+
+def _show_areas(results: Sequence["Result"]) -> None:
+    areas = defaultdict(list)
+    for result in results:
+        areas[result.check.partition(".")[0]].append(result)
+    rows = []
+    for area, own in areas.items():
+        counts = Counter(result.status for result in own)
+        reasons = dict.fromkeys(result.note for result in own if result.status == "skipped")
+        rows.append([area, *(counts[status] or "" for status in _STATUSES), "; ".join(reasons)])
+    headings = ["Area", *(f">{status.title()}" for status in _STATUSES), "Skipped because"]
+    table("Checks", headings, rows)
+
+
+def _show_failures(results: Sequence["Result"]) -> None:
+    """A fault that every check meets is shown once."""
+    met: defaultdict[Finding, list[Result]] = defaultdict(list)
+    for result in results:
+        for finding in result.findings:
+            met[finding].append(result)
+    for finding, (first, *others) in met.items():
+        also = f", and {counted(len(others), 'other check')}" if others else ""
+        say(f"\nRule {finding.rule} in {first.check}{also}", "bold red")
+        say(textwrap.indent(finding.message, "  "))
+        if first.output and finding == first.findings[-1]:
+            say(textwrap.indent(first.output, "  | "), "dim")

@@ -1,0 +1,25 @@
+"""The checks of the contract, one module for each area. Importing this registers them."""
+
+import importlib
+
+AREAS = (
+    "loading",
+    "life_cycle",
+    "versions",
+    "arguments",
+    "capabilities",
+    "executables",
+    "bytecode",
+    "requirements",
+    "binding",
+    "buffers",
+    "allocation",
+    "leaks",
+    "concurrency",
+    "events",
+    "graphs",
+    "handlers",
+)
+
+for _area in AREAS:
+    importlib.import_module(f"{__name__}.{_area}")

@@ -1,0 +1,72 @@
+"""Running out of memory."""
+
+from collections.abc import Callable
+from typing import Any
+
+from splice.conformance.areas.common import compile_view, exercise, support, whole_life
+from splice.conformance.areas.graphs import chained
+from splice.conformance.host.rig import Rig
+from splice.conformance.host.services import Host
+from splice.conformance.registry import check
+from splice.conformance.results import need, require
+from splice.errors import VendorError
+
+
+@check("4.4", local=True)
+def uses_the_hosts_allocator(rig: Rig) -> None:
+    """Takes the memory for its objects from the host."""
+    host = rig.host()
+    whole_life(rig, host)
+    require(host.allocations, "it made all its objects without the host's allocator")
+
+
+class _Starver:
+    """Makes each call again and again, failing a later allocation each time, until it succeeds."""
+
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._is_inside = False
+        self.failures = 0
+
+    def __call__(self, slot: str, attempt: Callable[[], Any]) -> Any:
+        # A call that the vendor makes back into itself, through a lock, is part of the outer one.
+        if self._is_inside or slot == "Unlock":
+            return attempt()
+        host, spared = self._host, 0
+        self._is_inside = True
+        try:
+            while True:
+                live, host.fail_at = set(host.live), host.allocations + spared
+                try:
+                    return attempt()
+                except VendorError as cause:
+                    if host.allocations <= host.fail_at:
+                        raise
+                    when = f"when allocation {spared + 1} of {slot} failed"
+                    require(cause.status == "out of memory", f"{when}, {cause}")
+                    leaked = sum(host.live[a].bytes.size for a in host.live.keys() - live)
+                    require(not leaked, f"{when}, it leaked {leaked} bytes", "4.3")
+                self.failures += 1
+                spared += 1
+        finally:
+            self._is_inside, host.fail_at = False, None
+
+
+@check("4.4", local=True)
+def survives_each_failure(rig: Rig) -> str:
+    """Fails a call cleanly at each of its allocations, and then works."""
+    rig.expected()
+    host = rig.host()
+    unwatched, rig.driver.around = rig.driver.around, (starver := _Starver(host))
+    if rig.driver.has("Support"):
+        require(all(support(rig, rig.probe.view, host)), "short of memory, it declines an operator")
+    if rig.driver.has("Compile"):
+        compile_view(rig, rig.probe.view, host)
+    device = rig.open(rig.instance(host))
+    exercise(rig, device, message="after it ran out of memory, its results differ")
+    if device.capabilities.chains:
+        chained(rig, device)
+    device.instance.close()
+    rig.driver.around = unwatched
+    need(host.allocations, "it allocates nothing from the host")
+    return f"{starver.failures} failures"

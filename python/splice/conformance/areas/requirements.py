@@ -1,0 +1,50 @@
+"""What ports ask of their buffers. The validation layer checks that each answer is well formed."""
+
+from dataclasses import replace
+
+from splice.conformance.areas.common import kinds
+from splice.conformance.host.buffers import kind_name
+from splice.conformance.host.context import INPUT, UNWRITTEN
+from splice.conformance.host.rig import Rig
+from splice.conformance.registry import check
+from splice.conformance.results import require
+from splice.native.buffer import Layout
+
+
+@check("7.1")
+def never_change(rig: Rig) -> None:
+    """Asks the same of a port before and after it is used, and in every context."""
+    context = rig.load().context()
+    before = [context.requirements(port) for port in context.ports]
+    context.ready().run()
+    for each in (context, context.executable.context()):
+        for port, needs in zip(each.ports, before, strict=True):
+            require(each.requirements(port) == needs, f"the requirements of {port} changed")
+
+
+@check("7.1")
+def are_enough(rig: Rig) -> None:
+    """Runs on each kind that a port lists, at just the size and alignment that it asks for."""
+    for kind in kinds(rig):
+        context = rig.load().context().ready(kind)
+        require(context.run() == rig.expected(), f"its results differ in {kind_name(kind)}")
+
+
+@check("7.1")
+def may_be_exceeded(rig: Rig) -> None:
+    """Runs on buffers that are larger and better aligned than it asks, and leaves the rest alone."""
+    context, extra = rig.load().context(), 4096
+    usual = context.buffers()
+    for port, buffer in usual.items():
+        needs = buffer.needs
+        if needs.layout != Layout.OPAQUE:
+            larger = replace(needs, size=needs.size + extra, alignment=max(needs.alignment, extra))
+            usual[port] = rig.device.buffer(larger)
+            usual[port].fill(UNWRITTEN)
+    context.attach(usual)
+    require(context.run() == rig.expected(), "its results differ in larger buffers")
+    for port, buffer in usual.items():
+        # The suite itself writes the inputs, under a lock that need not keep their other bytes.
+        if port.kind != INPUT:
+            spare = buffer.contents()[context.requirements(port).size :]
+            require(set(spare) <= {UNWRITTEN}, f"it wrote beyond the size of {port}", "7.6")

@@ -1,0 +1,63 @@
+"""Counts what this process holds, as Linux reports it."""
+
+import ctypes
+import gc
+import time
+from contextlib import suppress
+from pathlib import Path
+
+_SELF = Path("/proc/self")
+
+
+def descriptors() -> list[str]:
+    """What each open descriptor refers to."""
+    found = []
+    for link in list((_SELF / "fd").iterdir()):
+        with suppress(OSError):  # The listing's own has gone.
+            found.append(str(link.readlink()))
+    return found
+
+
+def threads() -> set[int]:
+    return {int(each.name) for each in (_SELF / "task").iterdir()}
+
+
+def settled_threads(most: int) -> int:
+    """Their number, after a moment for any that were joined to leave the list."""
+    deadline = time.monotonic() + 1
+    while (count := len(threads())) > most and time.monotonic() < deadline:
+        time.sleep(0.01)
+    return count
+
+
+def thread_times() -> dict[int, int]:
+    """The nanoseconds for which each thread has run."""
+    times = {}
+    for thread in threads():
+        with suppress(OSError):
+            times[thread] = time.clock_gettime_ns(~thread << 3 | 6)  # Linux's clock for a thread.
+    return times
+
+
+def mapped_files() -> list[str]:
+    lines = (_SELF / "maps").read_text(errors="replace").splitlines()
+    return [line[line.index("/") :] for line in lines if "/" in line]
+
+
+class _MallocInfo(ctypes.Structure):
+    _fields_ = (("before", ctypes.c_size_t * 4), ("mapped", ctypes.c_size_t),
+                ("between", ctypes.c_size_t * 2), ("in_use", ctypes.c_size_t),
+                ("after", ctypes.c_size_t * 2))  # fmt: skip
+
+
+_mallinfo = getattr(ctypes.CDLL(None), "mallinfo2", None)
+
+
+def heap_bytes() -> int | None:
+    """What malloc has handed out, or None if the C library does not say."""
+    if _mallinfo is None:
+        return None
+    gc.collect()
+    _mallinfo.restype = _MallocInfo
+    info = _mallinfo()
+    return int(info.in_use + info.mapped)

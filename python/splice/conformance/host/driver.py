@@ -1,0 +1,113 @@
+"""Calls to one vendor's tables."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any, TypeAlias
+
+from splice.conformance.trace import Trace
+from splice.errors import VendorError
+from splice.native._ffi import ffi, lib
+from splice.native.handle import CData, c_string, struct, text
+
+_TABLES = {
+    "dispatch": "SpliceDispatchInterface",
+    "compiler": "SpliceCompilerInterface",
+    "async": "SpliceAsyncInterface",
+    "graph": "SpliceGraphInterface",
+    "buffer_handlers": "SpliceBufferHandlers",
+}
+_REVOKED = b"\xdd"
+
+# Given the name of a struct's type and the struct, gives what to pass in its place.
+Tamper: TypeAlias = Callable[[str, CData], CData]
+
+
+def field(type_name: str, table: CData, name: str) -> CData | None:
+    """A pointer in one of the vendor's tables, which may be too short to hold it."""
+    if table is None or table.struct_size <= ffi.offsetof(type_name, name):
+        return None
+    return getattr(table, name) or None
+
+
+class Loan:
+    """What is lent to the vendor for one call."""
+
+    def __init__(self, tamper: Tamper | None) -> None:
+        self._tamper = tamper
+        self.items: list[CData] = []
+
+    def array(self, item: str, values: Any) -> CData:
+        self.items.append(ffi.new(f"{item}[]", values))
+        return self.items[-1]
+
+    def struct(self, type_name: str, **fields: object) -> CData:
+        made = struct(type_name, **fields)
+        self.items.append(self._tamper(type_name, made) if self._tamper else made)
+        return self.items[-1]
+
+    def options(self, options: Mapping[str, str], threads: int) -> CData:
+        keys, values = (
+            self.array("char *", [self.array("char", c_string(each)) for each in strings])
+            for strings in (options, options.values())
+        )
+        return self.struct(
+            "SpliceOptions", threads=threads, count=len(options), keys=keys, values=values
+        )
+
+
+class Driver:
+    """With no validation layer in front of `root`, give a `trace` for the calls to be written to."""
+
+    def __init__(self, vendor: str, root: CData, trace: Trace | None) -> None:
+        self.root = root
+        self.tamper: Tamper | None = None
+        self.revokes = False  # Whether a loan is overwritten as soon as it ends.
+        self.around: Callable[[str, Callable[[], Any]], Any] = lambda _name, call: call()
+        self._vendor, self._trace = vendor, trace
+        self.tables = {name: field("SpliceVendor", root, name) for name in _TABLES}
+        self._slots = {
+            slot: field(type_name, self.tables[name], slot)
+            for name, type_name in _TABLES.items()
+            for slot, _ in ffi.typeof(type_name).fields[1:]
+        }
+
+    def has(self, slot: str) -> bool:
+        return self._slots[slot] is not None
+
+    def ask(self, slot: str, *arguments: object) -> Any:
+        """Makes a call that cannot fail."""
+        return self.around(slot, lambda: self._enter(slot, *arguments))
+
+    def call(self, slot: str, *arguments: object) -> None:
+        """Makes a call whose last parameter is a `SpliceError`, and raises if it fails."""
+
+        def attempt() -> None:
+            error = ffi.new("SpliceError *")
+            if status := self._enter(slot, *arguments, error):
+                name = text(lib.SpliceStatusName(status))
+                raise VendorError(f"{slot} failed with '{name}': {text(error.message)}", name)
+
+        self.around(slot, attempt)
+
+    def create(self, slot: str, type_name: str, *arguments: object) -> CData:
+        result = ffi.new(f"{type_name} **")
+        self.call(slot, *arguments, result)
+        return result[0]
+
+    def _enter(self, slot: str, *arguments: object) -> Any:
+        function: Any = self._slots[slot]
+        with self.tracing(slot):
+            return function(*arguments)
+
+    def tracing(self, name: str) -> AbstractContextManager[None]:
+        return self._trace.call(self._vendor, name) if self._trace else nullcontext()
+
+    @contextmanager
+    def lending(self, kept: list[object]) -> Iterator[Loan]:
+        """The memory stays in `kept`, so that only a check that revokes it finds it misused."""
+        loan = Loan(self.tamper)
+        kept.append(loan)
+        yield loan
+        for item in loan.items if self.revokes else ():
+            memory = ffi.buffer(item)
+            memory[:] = _REVOKED * len(memory)

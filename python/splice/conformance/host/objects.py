@@ -1,0 +1,153 @@
+"""The vendor's instances, device contexts and executables. Closing one first closes its children."""
+
+from collections.abc import Mapping, Sequence
+
+from splice.conformance.host.buffers import Buffer, make_buffer
+from splice.conformance.host.context import Context
+from splice.conformance.host.driver import Driver
+from splice.conformance.host.services import Host
+from splice.conformance.probes import Probe
+from splice.native._ffi import ffi, lib
+from splice.native.buffer import Requirements
+from splice.native.dispatch import Capabilities, EntryPoint, GraphView
+from splice.native.handle import CData
+
+
+class Executable:
+    def __init__(self, device: "Device", pointer: CData, probe: Probe, source: object) -> None:
+        self.device, self.pointer, self.probe = device, pointer, probe
+        self.source = source  # What lasts until it is unloaded.
+        self.contexts: list[Context] = []
+        device.executables.append(self)
+
+    def entry_point(self, index: int = 0) -> EntryPoint:
+        driver = self.device.driver
+        with driver.lending([]) as loan:
+            entry = loan.struct("SpliceEntryPoint")
+            driver.ask("GetEntryPoint", self.pointer, index, entry)
+            entry.name = entry.name or loan.array("char", b"")
+            return EntryPoint.from_c(entry)
+
+    def context(self, index: int = 0, probe: Probe | None = None) -> Context:
+        """One with nothing attached."""
+        return Context(self, index, probe or self.probe)
+
+    def close(self) -> None:
+        while self.contexts:
+            self.contexts[-1].close()
+        self.device.driver.ask("ExecutableUnload", self.pointer)
+        self.device.executables.remove(self)
+
+
+class Device:
+    def __init__(self, instance: "Instance", index: int) -> None:
+        self.instance, self.driver = instance, instance.driver
+        self.capabilities = instance.capabilities(index)
+        self.pointer = self.driver.create(
+            "DeviceContextCreate", "SpliceVendorDevice", instance.pointer, index
+        )
+        self.executables: list[Executable] = []
+        self.buffers: list[Buffer] = []
+        instance.devices.append(self)
+
+    def load(self, probe: Probe, source: GraphView | bytes) -> Executable:
+        if isinstance(source, GraphView):
+            view = lib.SPLICE_EXECUTABLE_GRAPH_VIEW
+            return self.load_from(probe, source, format=view, graph_view=source.pointer)
+        data, bytecode = ffi.new("char[]", source), lib.SPLICE_EXECUTABLE_BYTECODE
+        return self.load_from(probe, data, format=bytecode, bytecode=data, size=len(source))
+
+    def load_from(self, probe: Probe, source: object, **fields: object) -> Executable:
+        """`fields` are those of SpliceExecutableSource, and `source` owns what they point to."""
+        kept = [source]
+        with self.driver.lending(kept) as loan:
+            description = loan.struct("SpliceExecutableSource", **fields)
+            pointer = self.driver.create(
+                "ExecutableLoad", "SpliceVendorExecutable", self.pointer, description
+            )
+        return Executable(self, pointer, probe, kept)
+
+    def chain(
+        self, probe: Probe, parts: Sequence[Executable], view: GraphView, **changes: object
+    ) -> Executable:
+        """Joins an executable for each operator of the probe, whose tensors become the edges."""
+        graph, tensors = probe.graph, view.pointer.graphs[0].tensors
+        edges = [i for i, tensor in enumerate(graph.tensors) if not tensor.is_constant]
+        kept: list[object] = [view]
+        with self.driver.lending(kept) as loan:
+
+            def ports(indices: Sequence[int]) -> CData:
+                return loan.array("uint32_t", [edges.index(i) for i in indices if i in edges])
+
+            nodes = [
+                loan.struct(
+                    "SpliceChainNode",
+                    executable=part.pointer,
+                    inputs=ports(op.inputs),
+                    outputs=ports(op.outputs),
+                    states=ports(()),
+                )
+                for op, part in zip(graph.operators, parts, strict=True)
+            ]
+            chain = loan.struct(
+                "SpliceChain",
+                nodes=loan.array("SpliceChainNode *", nodes),
+                edges=loan.array("SpliceTensor *", [tensors[i] for i in edges]),
+                inputs=ports(graph.inputs),
+                outputs=ports(graph.outputs),
+                states=ports(()),
+                node_count=len(nodes),
+                edge_count=len(edges),
+                input_count=len(graph.inputs),
+                output_count=len(graph.outputs),
+                **changes,
+            )
+            pointer = self.driver.create(
+                "ChainCreate", "SpliceVendorExecutable", self.pointer, chain
+            )
+        return Executable(self, pointer, probe, kept)
+
+    def buffer(
+        self, needs: Requirements, tensor: CData = ffi.NULL, kind: int = 0, fenced: bool = False
+    ) -> Buffer:
+        """A registered buffer, of `kind` if the requirements list it."""
+        return make_buffer(self, needs, tensor, kind, fenced)
+
+    def close(self) -> None:
+        while self.executables:
+            self.executables[-1].close()
+        while self.buffers:
+            self.buffers[-1].close()
+        self.driver.ask("DeviceContextDestroy", self.pointer)
+        self.instance.devices.remove(self)
+
+
+class Instance:
+    def __init__(
+        self, driver: Driver, host: Host, options: Mapping[str, str], threads: int
+    ) -> None:
+        self.driver, self.host = driver, host
+        self.devices: list[Device] = []
+        self._kept: list[object] = []
+        driver.call("CheckRuntimeCompatibility", driver.root, host.table)
+        with driver.lending(self._kept) as loan:
+            arguments = driver.root, host.table, loan.options(options, threads)
+            self.pointer = driver.create("Initialize", "SpliceVendorInstance", *arguments)
+        self.is_open = True
+
+    def device_count(self) -> int:
+        return int(self.driver.ask("GetDeviceCount", self.pointer))
+
+    def capabilities(self, index: int) -> Capabilities:
+        with self.driver.lending([]) as loan:
+            answer = loan.struct("SpliceCapabilities")
+            self.driver.call("GetCapabilities", self.pointer, index, answer)
+            return Capabilities.from_c(answer)
+
+    def close(self) -> None:
+        while self.devices:
+            self.devices[-1].close()
+        if self.is_open:
+            self.is_open = False
+            self.driver.ask("Shutdown", self.pointer)
+        self.host.raise_faults()

@@ -1,0 +1,145 @@
+"""Runs one check in this process, behind the validation layer."""
+
+import logging
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from splice.conformance import numbers
+from splice.conformance.areas import AREAS
+from splice.conformance.host.rig import Rig
+from splice.conformance.registry import BODIES, Check
+from splice.conformance.results import BrokenRuleError, Finding, NotApplicableError, Result
+from splice.conformance.target import Target
+from splice.conformance.trace import Trace, is_from_layer
+from splice.errors import VendorError
+
+_FAILS_TO_RUN = "5.5"
+# What a failed check made is never torn down, since the vendor may be in no state for it.
+_abandoned: list[Rig] = []
+
+
+def checks(target: Target) -> list[Check]:
+    """Every check, in the order of running."""
+    contract = sorted(BODIES, key=lambda each: AREAS.index(each.area))
+    generated = [
+        Check(f"numbers.{name}", _FAILS_TO_RUN, "Gives the results of reference.")
+        for name in numbers.names(target.settings)
+    ]
+    own = [Check(name, _FAILS_TO_RUN, "Runs its share correctly.") for name in _models(target)]
+    return contract + generated + own
+
+
+def _models(target: Target) -> dict[str, Path]:
+    stems = [path.stem for path in target.models]
+    return {
+        f"models.{path.stem}{f'-{number}' if stems.count(path.stem) > 1 else ''}": path
+        for number, path in enumerate(target.models, 1)
+    }
+
+
+@dataclass(frozen=True)
+class Job:
+    check: Check
+    target: Target
+    folder: Path  # Shared by the checks of one run.
+
+    @property
+    def trace(self) -> Trace:
+        return Trace(self.folder / "trace")
+
+
+class _Recorder(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self.messages: list[str] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.messages.append(record.getMessage())
+
+
+@contextmanager
+def _validating(trace: Trace) -> Iterator[list[str]]:
+    """Gives the warnings that vendors log meanwhile."""
+    settings = {"SPLICE_VALIDATE": "1", "SPLICE_VALIDATE_TRACE": str(trace.path)}
+    before = {name: os.environ[name] for name in settings if name in os.environ}
+    recorder, logger = _Recorder(), logging.getLogger("splice")
+    os.environ.update(settings)
+    logger.addHandler(recorder)
+    try:
+        yield recorder.messages
+    finally:
+        logger.removeHandler(recorder)
+        for name in settings:
+            os.environ.pop(name, None)
+        os.environ.update(before)
+
+
+def perform(job: Job) -> Result:
+    """Raises `splice.Error` for a mistake of the user's, such as a model that cannot be read."""
+    with _validating(job.trace) as logged:
+        result = _contract(job) if job.check in BODIES else _numbers(job)
+    # A call that the layer fails would otherwise be reported twice.
+    own = [each for each in result.findings if not is_from_layer(each.message)]
+    findings = tuple(dict.fromkeys([*job.trace.findings(), *own])) or result.findings
+    if deaths := [line for line in logged if _DEATH.search(line)]:
+        findings += (Finding(job.check.rule, deaths[0]),)
+    if not findings:
+        return result
+    is_dead = any(_DEATH.search(each.message) for each in findings)
+    status = "crashed" if is_dead else "failed"
+    return replace(result, status=status, findings=findings, output="\n".join(logged))
+
+
+# How a proxy says that the vendor behind it crashed or hung.
+_DEATH = re.compile(r"its process (was killed|exited|did not answer)")
+
+
+def _cited(message: str, rule: str) -> Finding:
+    """The loader and the proxy end a message with the rule, where they know it."""
+    if match := re.fullmatch(r"(.*) \(rule ([\d.]+)\)", message, re.DOTALL):
+        return Finding(match[2], match[1])
+    return Finding(rule, message)
+
+
+def _contract(job: Job) -> Result:
+    check = job.check
+    if check.is_local and job.target.is_remote:
+        return Result(check.name, "skipped", note="it cannot be seen through a launcher")
+    rig = Rig(job.target, job.trace, job.folder)
+    _abandoned.append(rig)
+    try:
+        try:
+            result = Result(check.name, "passed", note=BODIES[check](rig) or "")
+        except NotApplicableError as lack:
+            result = Result(check.name, "skipped", note=str(lack))
+        rig.close()
+    except BrokenRuleError as broken:
+        return Result(check.name, "failed", (Finding(broken.rule or check.rule, str(broken)),))
+    except VendorError as cause:
+        return Result(check.name, "failed", (_cited(str(cause), check.rule),))
+    _abandoned.remove(rig)
+    return result
+
+
+def _numbers(job: Job) -> Result:
+    name, target = job.check.name, job.target
+    try:
+        if model := _models(target).get(name):
+            outcome = numbers.check_model(model, target.subject, target.settings)
+        else:
+            outcome = numbers.check(name.partition(".")[2], target.subject, target.settings)
+    except VendorError as cause:
+        return Result(name, "failed", (_cited(str(cause), job.check.rule),))
+    findings = tuple(
+        Finding(each.rule, f"{each.case}: {each.message}\nrepeat with: {each.command}")
+        for each in outcome.failures
+    )
+    if findings or outcome.ran:
+        status = "failed" if findings else "passed"
+        return Result(name, status, findings, "; ".join(outcome.notes), numbers=outcome)
+    note = "; ".join(outcome.notes) or "the vendor claims none of it"
+    return Result(name, "skipped", note=note, numbers=outcome)

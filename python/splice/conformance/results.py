@@ -1,0 +1,54 @@
+"""How a check ends. Results are plain data, since they come back from another process."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from splice.conformance.numbers import Outcome
+
+Status = Literal["passed", "failed", "crashed", "skipped"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: str  # Its number in the specification.
+    message: str
+
+    def __str__(self) -> str:
+        return f"rule {self.rule}: {self.message}"
+
+
+@dataclass(frozen=True)
+class Result:
+    check: str
+    status: Status
+    findings: tuple[Finding, ...] = ()
+    note: str = ""  # Why it was skipped, or what it learnt.
+    output: str = ""  # What the vendor printed or logged, if the check failed.
+    numbers: Outcome | None = field(default=None, repr=False)
+    seconds: float = 0
+
+    @property
+    def is_failure(self) -> bool:
+        return bool(self.findings)
+
+
+class BrokenRuleError(Exception):
+    """Ends a check with a finding. With no rule, it is the one that the check is for."""
+
+    def __init__(self, message: str, rule: str = "") -> None:
+        super().__init__(message)
+        self.rule = rule
+
+
+class NotApplicableError(Exception):
+    """Ends a check that has nothing to say about this vendor."""
+
+
+def require(condition: object, message: str, rule: str = "") -> None:
+    if not condition:
+        raise BrokenRuleError(message, rule)
+
+
+def need(condition: object, lack: str) -> None:
+    if not condition:
+        raise NotApplicableError(lack)

@@ -1,0 +1,66 @@
+"""One run of the suite on one vendor."""
+
+import shutil
+import tempfile
+import time
+import weakref
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from splice.conformance.containment import contain
+from splice.conformance.performing import Job, checks, perform
+from splice.conformance.registry import Check
+from splice.conformance.results import Result
+from splice.conformance.target import Target
+
+LOADS = "loading.loads"
+STARTS = "loading.starts"
+RUNS = "life_cycle.runs_something"
+_EXPORTS = "loading.exports_one_symbol"
+
+
+class Session:
+    """Runs each check once, when it is asked for, and keeps its result."""
+
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self.checks = {check.name: check for check in checks(target)}
+        self.results: dict[str, Result] = {}
+
+    @cached_property
+    def _folder(self) -> Path:
+        folder = tempfile.mkdtemp(prefix="splice-conformance-")
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        return Path(folder)
+
+    def run(self, name: str) -> Result:
+        if name not in self.results:
+            obstacle = self.obstacle(name)
+            self.results[name] = (
+                Result(name, "skipped", note=f"{obstacle.check} did not pass")
+                if obstacle
+                else self._run(self.checks[name])
+            )
+        return self.results[name]
+
+    def obstacle(self, name: str) -> Result | None:
+        """A failure that this check could only repeat."""
+        if name in (LOADS, _EXPORTS):
+            return None
+        if (loads := self.run(LOADS)).is_failure:
+            return loads
+        if name == STARTS:
+            return None
+        # It describes the device once it has opened it, whatever else it then finds.
+        if not (starts := self.run(STARTS)).note:
+            return starts
+        if name != RUNS and (runs := self.run(RUNS)).status == "crashed":
+            return runs
+        return None
+
+    def _run(self, check: Check) -> Result:
+        job, began = Job(check, self.target, self._folder), time.monotonic()
+        job.trace.path.write_bytes(b"")
+        result = perform(job) if self.target.in_process else contain(job)
+        return replace(result, seconds=time.monotonic() - began)

@@ -1,0 +1,99 @@
+"""What to check, as its author names it."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from splice.conformance.numbers import Settings, Subject
+from splice.errors import InputError
+from splice.native.environment import Path as PathLike
+from splice.planning.hosting import IN_PROCESS, Hosting
+
+_LIBRARY = re.compile(r"libsplice_vendor_([^.]+)\.so")
+TIMEOUT = 60.0
+
+
+@dataclass(frozen=True)
+class Target:
+    subject: Subject
+    settings: Settings
+    models: tuple[Path, ...] = ()
+    timeout: float = TIMEOUT  # Seconds for one call to the vendor.
+    in_process: bool = False
+
+    @property
+    def id(self) -> str:
+        return self.subject.vendor.partition(":")[0]
+
+    @property
+    def device(self) -> int:
+        return int(self.subject.vendor.partition(":")[2] or 0)
+
+    @property
+    def is_remote(self) -> bool:
+        return self.subject.hosting.launcher is not None
+
+    @classmethod
+    def of(
+        cls,
+        vendor: PathLike,
+        *,
+        library_dirs: Sequence[PathLike] = (),
+        options: Mapping[str, object] | None = None,
+        threads: int | None = None,
+        launcher: str | Sequence[str] | None = None,
+        models: Sequence[PathLike] = (),
+        custom_op_libraries: Sequence[PathLike] = (),
+        thorough: bool = False,
+        seed: int = 0,
+        failures: PathLike = Settings.folder,
+        timeout: float = TIMEOUT,
+        in_process: bool = False,
+    ) -> "Target":
+        """`vendor` is an id, a library, or a directory that holds one, with ":N" for a device."""
+        name, folders = _locate(os.fspath(vendor), is_here=launcher is None)
+        for model in models:
+            if not Path(model).is_file():
+                raise InputError(f"there is no model {os.fspath(model)}")
+        if not timeout > 0:
+            raise InputError("the timeout must be more than zero seconds")
+        subject = Subject(
+            name,
+            (*folders, *map(os.fspath, library_dirs)),
+            {
+                k: str(v).lower() if isinstance(v, bool) else str(v)
+                for k, v in (options or {}).items()
+            },
+            threads,
+            IN_PROCESS
+            if launcher is None
+            else Hosting(launcher=launcher, timeout=timeout, mirror=True),
+            tuple(map(os.fspath, custom_op_libraries)),
+        )
+        settings = Settings(seed, thorough, Path(failures))
+        return cls(subject, settings, tuple(map(Path, models)), timeout, in_process)
+
+
+def _locate(vendor: str, is_here: bool) -> tuple[str, tuple[str, ...]]:
+    """The vendor's id with any device, and the directory that a path puts it in."""
+    place, colon, device = vendor.rpartition(":")
+    if not (colon and re.fullmatch(r"\d{1,9}", device, re.ASCII)):
+        place, colon, device = vendor, "", ""
+    if re.fullmatch(r"\w+", place):
+        return place + colon + device, ()
+    path = Path(place)
+    if is_here and not (place and path.exists()):
+        raise InputError(f"there is no file '{place}'; give a vendor's id, or its library's path")
+    if is_here and path.is_dir():
+        found = sorted(each for each in path.iterdir() if _LIBRARY.fullmatch(each.name))
+        if len(found) != 1:
+            raise InputError(
+                f"{place} holds {len(found)} files named libsplice_vendor_<id>.so; name one"
+            )
+        path = found[0]
+    match = _LIBRARY.fullmatch(path.name)
+    if match is None:
+        raise InputError(f"{place}: a vendor library is named libsplice_vendor_<id>.so (rule 2.1)")
+    return match[1] + colon + device, (os.fspath(path.parent),)
