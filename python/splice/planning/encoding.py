@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from flatbuffers import Builder
+from flatbuffers.table import Table
 from numpy.typing import NDArray
 
 from splice.errors import UnsupportedError
@@ -16,6 +17,7 @@ from splice.native.handle import as_aligned
 
 FORMAT_VERSION = 1
 _MOST_BYTES = 2**31 - 2**24
+_PLAN_STEPS, _STEP_BYTECODE = 8, 10  # Where these fields' places are in their vtables.
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,17 @@ def encode_plan(
         encoder.ints(outputs),
     )
     return encoder.finish(root, b"SPLN")
+
+
+def bytecode_in(plan: NDArray[np.uint8]) -> list[bytes]:
+    """The bytecode of each step of a plan that has loaded. A step with a graph view has none."""
+    root = Table(plan.data, int(plan[:4].view("<u4")[0]))
+    steps, found = root.Offset(_PLAN_STEPS), []
+    for index in range(root.VectorLen(steps) if steps else 0):
+        step = Table(root.Bytes, root.Indirect(root.Vector(steps) + 4 * index))
+        code = step.Offset(_STEP_BYTECODE)
+        found.append(plan[step.Vector(code) :][: step.VectorLen(code)].tobytes() if code else b"")
+    return found
 
 
 def _constant_bytes(tensors: Sequence[Tensor]) -> int:

@@ -1,0 +1,1 @@
+"""The compiler of the ethos_u_sim vendor, over Arm's Vela."""

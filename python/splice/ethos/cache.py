@@ -1,0 +1,32 @@
+"""Results on disk. The cache only saves time, so nothing that goes wrong with it is an error."""
+
+import hashlib
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+_DIGEST_SIZE = hashlib.sha256().digest_size
+
+
+def cached(directory: Path | None, key: bytes, make: Callable[[], bytes]) -> bytes:
+    """What `make` gave for this key before, or else what it gives now."""
+    if directory is None:
+        return make()
+    name = hashlib.sha256(key).hexdigest()
+    with suppress(OSError):
+        entry = (directory / name).read_bytes()
+        if entry[:_DIGEST_SIZE] == _digest(name, entry[_DIGEST_SIZE:]):
+            return entry[_DIGEST_SIZE:]
+    value = make()
+    with suppress(OSError):
+        directory.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=directory) as staging:
+            draft = Path(staging, name)
+            draft.write_bytes(_digest(name, value) + value)
+            draft.replace(directory / name)
+    return value
+
+
+def _digest(name: str, value: bytes) -> bytes:
+    return hashlib.sha256(name.encode() + value).digest()

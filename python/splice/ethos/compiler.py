@@ -1,0 +1,111 @@
+"""The entry point of ethos_u_sim in the group `splice.compilers`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from splice.errors import VendorError
+from splice.ethos import bytecode, container, fidelity, probe, vela
+from splice.ethos.bytecode import Job
+from splice.ethos.container import Layout
+from splice.ethos.settings import Settings, read_settings
+from splice.graph.extract import extract
+from splice.graph.ir import NO_TENSOR, Graph, ModelFile, Operator, Tensor
+from splice.native.environment import Verdict
+
+
+class VelaCompiler:
+    """Compiles with Vela, and takes what Vela has already compiled without it."""
+
+    custom_name = container.CUSTOM_NAME
+
+    def adopt(self, model: ModelFile) -> ModelFile:
+        return container.adopt(model)
+
+    def support(self, graph: Graph, target: str, options: Mapping[str, str]) -> Sequence[Verdict]:
+        settings = read_settings(target, options)
+        if _is_precompiled(graph):
+            # Nothing says what its streams were compiled from, so none can be called exact.
+            return [_verdict(_precompiled_objection(graph, op), False) for op in graph.operators]
+        objections = {op: fidelity.objection(graph, op) for op in graph.operators}
+        candidates = [op for op, objection in objections.items() if not objection]
+        findings = dict(zip(candidates, probe.examine(graph, candidates, settings), strict=True))
+        return [
+            _verdict(findings[op].refusal, findings[op].exact)
+            if op in findings
+            else _verdict(objections[op], False)
+            for op in graph.operators
+        ]
+
+    def compile(self, graph: Graph, target: str, options: Mapping[str, str]) -> bytes:
+        settings = read_settings(target, options)
+        graph = vela.named_by_index(graph)
+        if _is_precompiled(graph):
+            compiler, jobs = "a model compiled by Vela", _jobs(graph.tensors, graph.operators)
+        else:
+            compiler, jobs = f"Vela {vela.installation().version}", list(_compile(graph, settings))
+        ports = ([graph.tensors[i] for i in side] for side in (graph.inputs, graph.outputs))
+        return bytecode.encode(compiler, graph.name, *ports, jobs=jobs)
+
+
+def _is_precompiled(graph: Graph) -> bool:
+    return any(Layout.of(op) for op in graph.operators)
+
+
+def _verdict(objection: str, exact: bool) -> Verdict:
+    """Vela's cycles are the hardware's, and say nothing of how long the simulator takes."""
+    return Verdict(not objection, exact and not objection, 0, objection)
+
+
+def _precompiled_objection(graph: Graph, op: Operator) -> str:
+    layout = Layout.of(op)
+    if layout is None:
+        return "Vela left it to the CPU when it compiled this model"
+    sizes = [graph.tensors[index].nbytes for index in (*op.inputs[2:], *op.outputs)]
+    if sizes != [size for _, _, size in layout.places]:
+        return "its command stream was compiled for inputs of another shape"
+    return ""
+
+
+def _jobs(tensors: Sequence[Tensor], operators: Sequence[Operator]) -> list[Job]:
+    jobs = []
+    for op in operators:
+        layout = Layout.of(op)
+        if layout is None:
+            raise vela.RefusedError(f"Vela leaves {op.label} to the CPU", "unsupported")
+        payload, constants, *inputs = (tensors[index] for index in op.inputs)
+        jobs.append(Job(payload, constants, inputs, [tensors[i] for i in op.outputs], layout))
+    return jobs
+
+
+def _compile(graph: Graph, settings: Settings) -> Iterator[Job]:
+    """Vela takes each operator on its own, so if it fails on them together they are divided."""
+    try:
+        yield from _compile_together(graph, settings)
+    except vela.RefusedError as cause:
+        if len(graph.operators) == 1:
+            raise VendorError(f"{graph.operators[0].label}: {cause}", "unsupported") from None
+        for part in _halves(graph):
+            yield from _compile(part, settings)
+
+
+def _compile_together(graph: Graph, settings: Settings) -> list[Job]:
+    result = vela.run_vela(graph, settings)
+    compiled = container.adopt(result.model).graphs[0]
+    ours = {tensor.name: tensor for tensor in graph.tensors}
+    ports = {*compiled.inputs, *compiled.outputs}
+    tensors = [ours[t.name] if i in ports else t for i, t in enumerate(compiled.tensors)]
+    jobs = _jobs(tensors, compiled.operators)
+    cycles = result.cycles if len(jobs) == 1 else 0  # The estimate is for the whole model.
+    in_sram = settings.memory_mode == "Sram_Only"
+    return [replace(job, estimated_cycles=cycles, constants_in_sram=in_sram) for job in jobs]
+
+
+def _halves(graph: Graph) -> Iterator[Graph]:
+    half = len(graph.operators) // 2
+    first, second = graph.operators[:half], graph.operators[half:]
+    wanted = {*graph.outputs, *(index for op in second for index in op.inputs)}
+    for operators, needed in ((first, wanted), (second, set(graph.outputs))):
+        written = [index for op in operators for index in op.outputs]
+        read = dict.fromkeys(i for op in operators for i in op.inputs if i != NO_TENSOR)
+        inputs = [i for i in read if i not in written and graph.tensors[i].data is None]
+        yield extract(graph.tensors, operators, inputs, [i for i in written if i in needed])

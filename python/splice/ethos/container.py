@@ -1,0 +1,100 @@
+"""The `.tflite` files that Vela writes.
+
+Each `ethos-u` operator takes a command stream, its constants, a scratch tensor and a fast scratch
+tensor, and then its real inputs. Where those and its outputs lie is in the model's metadata.
+Adopting moves all that into the operator, so that it can be placed like any other.
+"""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+
+import numpy as np
+
+from splice.errors import UnsupportedError
+from splice.graph.check import blaming
+from splice.graph.ir import Graph, ModelFile, Operator
+from splice.graph.operators.spec import require
+
+CUSTOM_NAME = "ethos-u"
+CONSTANTS, SCRATCH, FAST_SCRATCH, INPUTS, OUTPUTS = range(5)  # The regions of the NPU's addresses.
+
+_PLAN = "OfflineMemoryAllocation"
+_PLAN_HEADER_WORDS = 3
+_DRIVER_INPUTS = 4
+_COP2_FEATURES, _LOCAL_ADDRESSING = 48, 2
+_ALIGNMENT = 16
+_LARGEST_REGION = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class Layout:
+    """An adopted operator's memory. It takes its stream, its constants and then its real inputs."""
+
+    region_sizes: Sequence[int]  # From SCRATCH to OUTPUTS.
+    sram_region: int
+    places: Sequence[Sequence[int]]  # The region, offset and size of each real input and output.
+
+    @classmethod
+    def of(cls, op: Operator) -> "Layout | None":
+        """None for any operator but an adopted one."""
+        try:
+            return cls(**json.loads(op.custom_options)) if op.custom_name == CUSTOM_NAME else None
+        except (ValueError, TypeError):
+            return None
+
+
+def adopt(model: ModelFile) -> ModelFile:
+    plan = model.metadata.get(_PLAN, b"")
+    offsets = np.frombuffer(plan, "<i4", len(plan) // 4)[_PLAN_HEADER_WORDS:].tolist()
+    graphs = []
+    for graph in model.graphs:  # The plan lists the tensors of one after another.
+        operators = []
+        for op in graph.operators:
+            with blaming(f"operator {op.source} ({op.label})"):
+                is_ours = op.custom_name == CUSTOM_NAME
+                operators.append(_adopt_operator(graph, op, offsets) if is_ours else op)
+        graphs.append(replace(graph, operators=tuple(operators)))
+        offsets = offsets[len(graph.tensors) :]
+    return replace(model, graphs=tuple(graphs))
+
+
+def payload_of(graph: Graph, op: Operator) -> bytes:
+    """An operator's command stream, with the driver's header."""
+    present = op.inputs and 0 <= op.inputs[0] < len(graph.tensors)
+    data = graph.tensors[op.inputs[0]].data if present else None
+    require(data is not None, "its first input must be a constant command stream")
+    assert data is not None
+    return data.tobytes()
+
+
+def _adopt_operator(graph: Graph, op: Operator, offsets: Sequence[int]) -> Operator:
+    tensors = graph.tensors
+    require(
+        len(op.inputs) >= _DRIVER_INPUTS
+        and all(0 <= index < len(tensors) for index in (*op.inputs, *op.outputs)),
+        "it needs a command stream, constants and two scratch tensors",
+    )
+    stream, constants, scratch, fast, *inputs = op.inputs
+    header = payload_of(graph, op)[: _COP2_FEATURES + 1]
+    require(tensors[constants].is_constant or not tensors[constants].size, "it has no constants")
+    if any(tensors[index].is_state for index in inputs):
+        raise UnsupportedError("it keeps state in a variable tensor, which is not simulated")
+
+    apart = header.startswith(b"COP2") and header[_COP2_FEATURES:] == bytes([_LOCAL_ADDRESSING])
+    sizes = {SCRATCH: tensors[scratch].nbytes, FAST_SCRATCH: 0, INPUTS: 0, OUTPUTS: 0}
+    sizes[FAST_SCRATCH] = 0 if fast == scratch else tensors[fast].nbytes
+    places = []
+    for side, indices in ((INPUTS, inputs), (OUTPUTS, op.outputs)):
+        for index in indices:
+            offset, size = offsets[index] if index < len(offsets) else -1, tensors[index].nbytes
+            require(offset >= 0, f"the metadata {_PLAN} does not place '{tensors[index].name}'")
+            places.append((side if apart else SCRATCH, offset, size))
+            if apart:
+                sizes[side] = max(sizes[side], -((offset + size) // -_ALIGNMENT) * _ALIGNMENT)
+    require(all(0 <= size <= _LARGEST_REGION for size in sizes.values()), "a region is too large")
+    # With no SRAM set apart, older versions of Vela wrote the scratch tensor twice.
+    is_dedicated = fast != scratch and sizes[FAST_SCRATCH] != sizes[SCRATCH]
+    layout = Layout(list(sizes.values()), FAST_SCRATCH if is_dedicated else SCRATCH, places)
+    options = json.dumps(asdict(layout)).encode()
+    return replace(op, inputs=(stream, constants, *inputs), custom_options=options)

@@ -1,0 +1,176 @@
+"""Where Vela's lowering of an operator has the arithmetic of TFLite Micro.
+
+An operator is called exact if it is listed here and its trial showed no difference either.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from splice.graph.ir import NO_TENSOR, ElementType, Graph, Operator, Quantization, Tensor
+
+# Each result is one of the inputs, or an index.
+_SELECTING = frozenset(
+    [
+        "ARG_MAX",
+        "CONCATENATION",
+        "EXPAND_DIMS",
+        "MAXIMUM",
+        "MAX_POOL_2D",
+        "MINIMUM",
+        "MIRROR_PAD",
+        "PACK",
+        "PAD",
+        "PADV2",
+        "REDUCE_MAX",
+        "REDUCE_MIN",
+        "RESHAPE",
+        "RESIZE_NEAREST_NEIGHBOR",
+        "REVERSE_V2",
+        "SLICE",
+        "SPLIT",
+        "SPLIT_V",
+        "SQUEEZE",
+        "STRIDED_SLICE",
+        "TILE",
+        "TRANSPOSE",
+        "UNPACK",
+    ]
+)
+_POINTWISE = frozenset(
+    [
+        "ABS",
+        "ADD",
+        "ELU",
+        "EXP",
+        "GELU",
+        "HARD_SWISH",
+        "LEAKY_RELU",
+        "LOG",
+        "LOGISTIC",
+        "MUL",
+        "NEG",
+        "QUANTIZE",
+        "RELU",
+        "RELU6",
+        "RELU_0_TO_1",
+        "RELU_N1_TO_1",
+        "RSQRT",
+        "SQUARED_DIFFERENCE",
+        "SUB",
+        "TANH",
+    ]
+)
+_WEIGHTED = frozenset(("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "TRANSPOSE_CONV"))
+_MOST_SWEPT_BITS = 16
+_LONGEST_STRIDE = 3
+
+
+def objection(graph: Graph, op: Operator) -> str:
+    """Why an operator is not even shown to Vela, if there is a reason."""
+    tensors = [graph.tensors[index] for index in (*op.inputs, *op.outputs) if index != NO_TENSOR]
+    if op.kind == "CUSTOM" or op.subgraphs:
+        return "Vela leaves custom operators and control flow to the CPU"
+    if op.intermediates or any(tensor.is_state for tensor in tensors):
+        return "state that lasts between runs is not simulated"
+    if not all(tensor.size for tensor in tensors):
+        return "the NPU has no empty tensors"
+    return ""
+
+
+def can_be_swept(graph: Graph, op: Operator) -> bool:
+    """Whether a trial can cover every combination of inputs, and so prove the operator exact."""
+    bits = (graph.tensors[index].type.bits for index in op.inputs)
+    return op.kind in _POINTWISE and sum(bits) <= _MOST_SWEPT_BITS
+
+
+def tolerance(graph: Graph, op: Operator) -> int:
+    """The most steps by which a supported operator may differ. Only arithmetic can round."""
+    scalings = [graph.tensors[index].quantization for index in op.outputs]
+    return 0 if None in scalings or _only_selects(graph, op) else 1
+
+
+def has_exact_arithmetic(graph: Graph, op: Operator) -> bool:
+    source, result = graph.tensors[op.inputs[0]], graph.tensors[op.outputs[0]]
+    if op.kind in _WEIGHTED:
+        return _has_exact_multiplier(graph, op)
+    if op.kind == "AVERAGE_POOL_2D":
+        return _has_exact_average(op, source, result)
+    if op.kind in ("ADD", "SUB", "MUL") and source.type is result.type is ElementType.INT16:
+        return True
+    return op.kind in ("MEAN", "SOFTMAX") or _only_selects(graph, op)
+
+
+def with_exact_multipliers(graph: Graph) -> Graph:
+    """Vela multiplies the scales of a FULLY_CONNECTED in float32, unless each channel has its own.
+    So this repeats the one scale for each.
+    """
+    tensors, operators = list(graph.tensors), []
+    for op in graph.operators:
+        inputs = list(op.inputs)
+        if _can_repeat_scales(graph, op):
+            for position, index in enumerate(op.inputs[1:], 1):
+                if index != NO_TENSOR and (scaling := tensors[index].quantization):
+                    scales = np.resize(scaling.scales, tensors[op.inputs[1]].shape[0])
+                    inputs[position] = len(tensors)
+                    tensors.append(replace(tensors[index], quantization=Quantization.of(scales)))
+        operators.append(replace(op, inputs=tuple(inputs)))
+    return replace(graph, tensors=tuple(tensors), operators=tuple(operators))
+
+
+def _can_repeat_scales(graph: Graph, op: Operator) -> bool:
+    if op.kind != "FULLY_CONNECTED":
+        return False
+    weights = graph.tensors[op.inputs[1]]
+    return (
+        all(graph.tensors[index].is_constant for index in op.inputs[1:] if index != NO_TENSOR)
+        and weights.type is ElementType.INT8
+        and weights.shape[0] > 1
+        and weights.quantization is not None
+        and not weights.quantization.zero_points.any()
+    )
+
+
+def _scaling(tensor: Tensor) -> tuple[float, int] | None:
+    if tensor.quantization is None:
+        return None
+    return float(tensor.quantization.scales[0]), int(tensor.quantization.zero_points[0])
+
+
+def _only_selects(graph: Graph, op: Operator) -> bool:
+    if op.kind == "ARG_MAX":
+        return True
+    tensors = (graph.tensors[index] for index in (*op.inputs, *op.outputs) if index != NO_TENSOR)
+    return op.kind in _SELECTING and len(set(filter(None, map(_scaling, tensors)))) <= 1
+
+
+def _has_exact_multiplier(graph: Graph, op: Operator) -> bool:
+    source = graph.tensors[op.inputs[2 if op.kind == "TRANSPOSE_CONV" else 0]]
+    weights = graph.tensors[op.inputs[1]]
+    if not (weights.is_constant and source.quantization and weights.quantization):
+        return False
+    in_float32 = source.type is ElementType.UINT8 or (
+        op.kind == "FULLY_CONNECTED" and not _can_repeat_scales(graph, op)
+    )
+    products = np.float64(source.quantization.scales[0]) * weights.quantization.scales.astype(float)
+    with np.errstate(over="ignore"):
+        return not in_float32 or bool((products.astype(np.float32) == products).all())
+
+
+def _has_exact_average(op: Operator, source: Tensor, result: Tensor) -> bool:
+    """The NPU multiplies by a 32-bit reciprocal, whose error grows with the window. Vela makes a
+    convolution of a pool with a long stride.
+    """
+    count, strides = (
+        [int(str(op.attributes[name])) for name in names]
+        for names in (("filter_height", "filter_width"), ("stride_h", "stride_w"))
+    )
+    steps = (
+        stride for stride, length in zip(strides, result.shape[1:3], strict=True) if length > 1
+    )
+    return (
+        _scaling(source) == _scaling(result)
+        and max(steps, default=1) <= _LONGEST_STRIDE
+        and math.prod(count) ** 2 << source.type.bits <= 1 << 30
+    )

@@ -1,0 +1,127 @@
+"""Runs Vela. It gets a process of its own, because it prints, and some models crash it."""
+
+import json
+import signal
+import subprocess
+import sys
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib import metadata, resources, util
+from pathlib import Path
+
+from splice.errors import VendorError
+from splice.ethos.cache import cached
+from splice.ethos.fidelity import with_exact_multipliers
+from splice.ethos.settings import Settings
+from splice.graph.ir import Graph, ModelFile
+from splice.graph.tflite_reader import read_tflite
+from splice.graph.tflite_writer import write_tflite
+
+_DISTRIBUTION = "ethos-u-vela"
+_LONGEST_COMPLAINT = 300
+
+
+@dataclass(frozen=True)
+class Installation:
+    version: str
+    directory: Path  # Of the package `ethosu`.
+
+
+@dataclass(frozen=True)
+class Result:
+    model: ModelFile
+    cycles: int  # Vela's estimate.
+    log: str
+
+
+class RefusedError(VendorError):
+    """Vela failed on a model."""
+
+
+@cache
+def installation() -> Installation:
+    spec = util.find_spec("ethosu")
+    for directory in map(Path, spec.submodule_search_locations or () if spec else ()):
+        if (directory / "vela").is_dir():
+            return Installation(metadata.version(_DISTRIBUTION), directory)
+    raise VendorError(
+        "ethos_u_sim needs Vela for a model that Vela has not compiled yet: "
+        "pip install 'splice-dispatch[ethos]'",
+        "unavailable",
+    )
+
+
+def named_by_index(graph: Graph) -> Graph:
+    """Vela keeps names and not indices, so these let its results be traced back. It would also set
+    a dimension that is marked as dynamic to 1.
+    """
+    tensors = (replace(t, name=f"t{i}", shape_signature=()) for i, t in enumerate(graph.tensors))
+    return replace(graph, tensors=tuple(tensors))
+
+
+def run_vela(graph: Graph, settings: Settings, *, quickly: bool = False) -> Result:
+    """`quickly` is for when only Vela's choice of operators matters, and not its use of memory."""
+    vela = installation()
+    request = {
+        "packages": str(vela.directory.parent),
+        "architecture": "EthosU65" if "u65" in settings.config else "EthosU55",
+        "system": _system(vela, settings),
+        "options": _options(settings, quickly),
+    }
+    message = json.dumps(request).encode() + b"\n" + write_tflite(with_exact_multipliers(graph))
+    reply = cached(settings.cache, vela.version.encode() + message, lambda: _exchange(message))
+    log, cycles, model = reply.split(b"\n", 2)
+    return Result(read_tflite(model), int(cycles), json.loads(log))
+
+
+def _system(vela: Installation, settings: Settings) -> str:
+    """The systems are those that the `vela` command assumes."""
+    macs = int(settings.config.rpartition("-")[2])
+    cores = max(1, macs // 256)
+    system = (
+        "Ethos_U65_Client_Server" if "u65" in settings.config else "Ethos_U55_High_End_Embedded"
+    )
+    return (
+        f"[architecture]\nmacs={macs // cores}\ncores={cores}\n"
+        f"[vela]\nsystem_config_name={system}\nmemory_mode_name={settings.memory_mode}\n"
+        + (vela.directory / "config_files" / "Arm" / "vela.ini").read_text("utf-8")
+    )
+
+
+def _options(settings: Settings, quickly: bool) -> str:
+    scheduler = (
+        "optimize=Size\ntensor_allocator=LinearAlloc\ndisable_feature=Cascading|WeightBuffering"
+        if quickly
+        else f"optimize={settings.optimise}\narena_size_limit={settings.sram}\n"
+        "tensor_allocator=HillClimb"
+    )
+    return (
+        "[compiler]\noutput_format=TFLite\ncop_format=COP1\n"
+        f"[scheduler]\n{scheduler}\ncpu_tensor_alignment=16\n"
+    )
+
+
+def _exchange(message: bytes) -> bytes:
+    """The log on a line of JSON, and then the process's own reply."""
+    program = (resources.files(__package__) / "vela_process.py").read_text("utf-8")
+    try:
+        done = subprocess.run(
+            [sys.executable, "-I", "-S", "-c", program], input=message, capture_output=True
+        )
+    except OSError as cause:
+        raise VendorError(f"cannot start Python to run Vela: {cause}", "unavailable") from None
+    log = done.stderr.decode(errors="replace")
+    if "Traceback" in log or done.returncode == -signal.SIGKILL:  # It is not about this model.
+        raise VendorError(f"Vela {installation().version} could not run: {_complaint(log)}")
+    if done.returncode < 0:
+        raise RefusedError(f"Vela crashed: {signal.strsignal(-done.returncode)}")
+    if done.returncode:
+        raise RefusedError(f"Vela failed: {_complaint(log)}")
+    return json.dumps(log).encode() + b"\n" + done.stdout
+
+
+def _complaint(log: str) -> str:
+    """The last line, unless that only says that an error in the model came before it."""
+    lines = [line.strip() for line in log.splitlines() if line.strip()] or ["it was killed"]
+    is_summary = len(lines) > 1 and lines[-1].startswith("Failed to parse")
+    return lines[-2 if is_summary else -1][:_LONGEST_COMPLAINT]
