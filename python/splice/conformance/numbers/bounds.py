@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
@@ -60,7 +61,7 @@ def terms(graph: Graph, op: Operator) -> int:
     if is_recurrent(op):
         return source.shape[-1] + result.shape[-1]
     if op.kind.endswith("POOL_2D"):
-        return int(np.prod([options["filter_height"], options["filter_width"]]))
+        return math.prod(cast(int, options[side]) for side in ("filter_height", "filter_width"))
     if op.kind in _EXPONENTIAL:
         return source.shape[-1] + 16  # An exponent's own rounding is magnified by its size.
     counts: dict[tuple[str, ...], Callable[[], int]] = {

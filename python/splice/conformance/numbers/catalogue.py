@@ -9,7 +9,7 @@ from splice.conformance.numbers.cases import control, kernels, networks
 from splice.conformance.numbers.cases.case import QUANTIZED, Case
 from splice.conformance.numbers.cases.extremes import ExtremeCase
 from splice.conformance.numbers.cases.families import FAMILIES
-from splice.conformance.numbers.cases.forms import Form
+from splice.conformance.numbers.cases.forms import Form, Make
 from splice.conformance.numbers.runner import Reference
 from splice.conformance.numbers.sample import Sample
 from splice.errors import ModelError
@@ -23,7 +23,10 @@ _GRAPHS = {"float32": 160, "int8": 160, "uint8": 60, "int16": 30}
 _THOROUGH = 10
 
 # Forms that draw one of several operators, and so make checks of their own.
-_MIXED = {kernels.large: "large_layers", kernels.extreme_scales: "extreme_scales"}
+_MIXED: Mapping[Make, str] = {
+    kernels.large: "large_layers",
+    kernels.extreme_scales: "extreme_scales",
+}
 
 
 @dataclass(frozen=True)

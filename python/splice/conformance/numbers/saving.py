@@ -44,7 +44,8 @@ def _with_handles(graphs: list[Graph]) -> list[Graph]:
     states = sorted({op.inputs[0] for op in main.operators if op.kind.endswith("_VARIABLE")})
     if not states:
         return graphs
-    tensors, initial = list(main.tensors), []
+    tensors = list(main.tensors)
+    initial: list[Tensor] = []
     handles, assignments = [], []
     for state in states:
         tensor, first = tensors[state], len(initial)

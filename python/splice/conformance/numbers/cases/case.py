@@ -41,6 +41,9 @@ class Case(GraphBuilder):
     def choice(self, *options: _Option) -> _Option:
         return options[self.integer(0, len(options) - 1)]
 
+    def alone_or_listed(self, number: int) -> ArrayLike:
+        return [number] if self.flag() else number
+
     def shape(self, ranks: tuple[int, int] = (1, 4), longest: int = 5) -> Shape:
         return tuple(self.integer(1, longest) for _ in range(self.integer(*ranks)))
 
@@ -79,7 +82,7 @@ class Case(GraphBuilder):
         if kind.kind in "fc":
             least, most = (-4 if least is None else least), (4 if most is None else most)
             return np.asarray(self.numbers.uniform(least, most, shape)).astype(kind)
-        limits, narrow = np.iinfo(kind), kind.itemsize <= 2
+        limits, narrow = np.iinfo(kind.name), kind.itemsize <= 2
         least = (limits.min if narrow else max(limits.min, -100)) if least is None else least
         most = (limits.max if narrow else 100) if most is None else most
         return np.asarray(self.numbers.integers(int(least), int(most), shape, kind, endpoint=True))

@@ -116,7 +116,7 @@ def _unsorted_segments(case: Case, kind: str, dtype: str) -> int:
     operands = [
         case.operand(shape, dtype),
         either(case, ids),
-        case.ints(case.choice(count, [count])),
+        case.ints(case.alone_or_listed(count)),
     ]
     return case.operator(kind, operands)
 

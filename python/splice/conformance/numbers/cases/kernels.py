@@ -42,7 +42,9 @@ def weighted(
         return case.operator(kind, operands, **attributes)
 
     per_channel = dtype != "uint8" and case.flag()
-    scales = np.float32([case.scale(0.005, 0.02) for _ in range(channels if per_channel else 1)])
+    scales = np.array(
+        [case.scale(0.005, 0.02) for _ in range(channels if per_channel else 1)], np.float32
+    )
     zero_point = case.integer(0, 255) if dtype == "uint8" else 0
     input_scale = case.scale_of(source)
     typical_sum = 5000 * np.sqrt(weights.size // channels)
@@ -89,7 +91,10 @@ def depthwise(case: Case, dtype: str) -> int:
 def fully_connected(case: Case, dtype: str) -> int:
     depth = case.integer(1, 70)
     shapes = (*case.shape((1, 2)), depth), (case.integer(1, 41), depth)
-    attributes = {"keep_num_dims": case.flag(), "fused_activation_function": case.activation()}
+    attributes: Attributes = {
+        "keep_num_dims": case.flag(),
+        "fused_activation_function": case.activation(),
+    }
     return weighted(case, "FULLY_CONNECTED", dtype, *shapes, 0, **attributes)
 
 
@@ -174,7 +179,11 @@ def extreme_scales(case: Case, dtype: str) -> int:
         case.constant(weights, Quantization.of(factors, zero_point, axis)),
         case.constant(bias.astype(np.int32), Quantization.of(factors)),
     ]
-    attributes = {"stride_h": 1, "stride_w": 1, "fused_activation_function": case.flag()}
+    attributes: Attributes = {
+        "stride_h": 1,
+        "stride_w": 1,
+        "fused_activation_function": case.flag(),
+    }
     if depthwise_too:
         return case.operator("DEPTHWISE_CONV_2D", operands, depth_multiplier=1, **attributes)
     return case.operator("CONV_2D", operands, **attributes)

@@ -25,10 +25,8 @@ def constant_or_input(case: Case, value: Array, quantization: Quantization | Non
 
 def _scales(case: Case, shape: Shape, axis: int | None, typical: float) -> Quantization:
     """One scale, or if there is an `axis` perhaps one for each index along it."""
-    per_channel = axis is not None and case.flag()
-    count = shape[axis] if per_channel else 1
-    scales = [case.scale(typical / 2, typical * 2) for _ in range(count)]
-    return Quantization.of(scales, 0, axis if per_channel else 0)
+    count, along = (shape[axis], axis) if axis is not None and case.flag() else (1, 0)
+    return Quantization.of([case.scale(typical / 2, typical * 2) for _ in range(count)], 0, along)
 
 
 def real_weights(
@@ -85,9 +83,9 @@ def _layer(
     )
     if bias:
         bias_type = bias if isinstance(bias, str) else "int64" if dtype == "int16" else "int32"
-        offsets = case.array((channels,), bias_type, -typical_sum, typical_sum)
+        sums = case.array((channels,), bias_type, -typical_sum, typical_sum)
         operands[2] = constant_or_input(
-            case, offsets, Quantization.of(quantization.scales * input_scale)
+            case, sums, Quantization.of(quantization.scales * input_scale)
         )
     step = input_scale * 0.01 * typical_sum / 64  # Most results then stay inside the type.
     return operands, (dtype, case.quantization(dtype, step / 2, step * 4))
@@ -97,7 +95,7 @@ def _any_bias(case: Case, dtype: str) -> tuple[Bias, Attributes]:
     """The bias to ask `_layer` for, and the attribute that goes with it."""
     if dtype != "int16":
         return case.choice(True, False), {}
-    bias = case.choice("int64", "int32", False)
+    bias = case.choice("int64", "int32", "")
     named = case.choice(0, int(ElementType.of(bias or case.choice("int32", "int64"))))
     return bias, {"quantized_bias_type": named}
 
@@ -120,7 +118,7 @@ def conv(case: Case, dtype: str) -> int:
     shapes = (*image, groups * depth), (groups * case.integer(1, 4), *taps, depth)
     bias, named = _any_bias(case, dtype)
     operands, result = _layer(case, dtype, shapes, 0, bias)
-    return case.operator("CONV_2D", _present(operands), *result, **attributes, **named)
+    return case.operator("CONV_2D", _present(operands), *result, **attributes | named)
 
 
 def depthwise_conv(case: Case, dtype: str) -> int:
@@ -138,10 +136,13 @@ def _dense(case: Case, dtype: str, output: str | None = None, **options: Any) ->
     shapes = (*case.shape((1, 3), 3), depth), (case.integer(1, 12), depth)
     bias, named = _any_bias(case, dtype)
     operands, result = _layer(case, dtype, shapes, 0, bias, **options)
-    if output:
+    if output and result[1]:
         result = output, Quantization.of(result[1].scales / 256)
-    attributes = {"keep_num_dims": case.flag(), "fused_activation_function": case.activation()}
-    return case.operator("FULLY_CONNECTED", operands, *result, version=9, **attributes, **named)
+    attributes: Attributes = {
+        "keep_num_dims": case.flag(),
+        "fused_activation_function": case.activation(),
+    }
+    return case.operator("FULLY_CONNECTED", operands, *result, version=9, **attributes | named)
 
 
 def fully_connected(case: Case, dtype: str) -> int:
@@ -167,7 +168,7 @@ def batch_matmul(case: Case, dtype: str, weights: str | None = None) -> int:
     """int32 stands for int8 operands whose sums are not rescaled."""
     batches = case.shape((0, 3), 3)
     rows, depth, columns = case.integer(1, 6), case.integer(1, 20), case.integer(1, 6)
-    adjoints = {"adj_x": case.flag(), "adj_y": case.flag()}
+    adjoints: Attributes = {"adj_x": case.flag(), "adj_y": case.flag()}
     shapes = []
     for matrix, adjoint in zip([(rows, depth), (depth, columns)], adjoints.values(), strict=True):
         leading = [case.choice(length, 1) for length in batches[case.integer(0, len(batches)) :]]

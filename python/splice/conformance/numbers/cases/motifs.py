@@ -48,8 +48,8 @@ def with_constant(net: Network, x: int) -> int:
     case = net.case
     kind, shape = case.choice("ADD", "MUL", "ADD", "MUL", "SUB", "clip"), net.shape(x)
     if kind == "clip":
-        kind, *span = case.choice(("MAXIMUM", -2, 0), ("MINIMUM", 0, 2))
-        limit = net.constant(_broadcast_shape(net, shape), *span, steps=net.steps_like(x))
+        kind, least, most = case.choice(("MAXIMUM", -2, 0), ("MINIMUM", 0, 2))
+        limit = net.constant(_broadcast_shape(net, shape), least, most, net.steps_like(x))
         return case.operator(kind, case.choice([x, limit], [limit, x]))
     return net.combine(kind, x, net.constant(_broadcast_shape(net, shape)))
 

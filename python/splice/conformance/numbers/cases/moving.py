@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from splice.conformance.numbers.cases.case import Case, Outputs
+from splice.conformance.numbers.cases.case import Attributes, Case, Outputs
 from splice.conformance.numbers.cases.drawing import (
     COMMON,
     NUMBERS,
@@ -65,7 +65,7 @@ def squeeze(case: Case, dtype: str) -> int:
 def expand_dims(case: Case, dtype: str) -> int:
     given = shape_maybe_empty(case, (0, 4))
     axis = some_axis(case, len(given) + 1)[1]
-    operands = [case.operand(given, dtype), case.ints(case.choice(axis, [axis]), index_type(case))]
+    operands = [case.operand(given, dtype), case.ints(case.alone_or_listed(axis), index_type(case))]
     return case.operator("EXPAND_DIMS", operands)
 
 
@@ -190,7 +190,7 @@ def strided_slice(case: Case, dtype: str) -> int:
 @FORMS.covers("float32 int8")
 def strided_slice_by_offset(case: Case, dtype: str) -> int:
     whole = case.shape((1, 4), longest=7)
-    begins = np.int32([case.integer(0, n - 1) for n in whole])
+    begins = np.array([case.integer(0, n - 1) for n in whole], np.int32)
     spans = [case.integer(1, n - int(begin)) for n, begin in zip(whole, begins, strict=True)]
     steps = [case.integer(1, 3) for _ in whole]
     operands = [case.operand(whole, dtype), either(case, begins), *map(case.ints, (spans, steps))]
@@ -201,9 +201,9 @@ def strided_slice_by_offset(case: Case, dtype: str) -> int:
 def strided_slice_of_a_row(case: Case, dtype: str) -> int:
     """`x[i, :]`, where the index is known only at run time."""
     whole = case.shape((2, 4))
-    begins = np.int32([case.integer(-whole[0], whole[0] - 1), 0])
+    begins = np.array([case.integer(-whole[0], whole[0] - 1), 0], np.int32)
     bounds = [case.feed(begins), case.feed(begins + 1), case.ints([1, case.choice(1, 2, -1)])]
-    masks = {"begin_mask": 2, "end_mask": 2, "shrink_axis_mask": 1}
+    masks: Attributes = {"begin_mask": 2, "end_mask": 2, "shrink_axis_mask": 1}
     return case.operator("STRIDED_SLICE", [case.operand(whole, dtype), *bounds], **masks)
 
 
@@ -222,7 +222,9 @@ def reverse(case: Case, dtype: str) -> int:
     given = case.shape((1, 5))
     first = case.integer(0, len(given) - 1)  # The oracles take only neighbouring axes.
     axes = [spelled(case, i, len(given)) for i in range(first, case.integer(first + 1, len(given)))]
-    return case.operator("REVERSE_V2", [case.operand(given, dtype), either(case, np.int32(axes))])
+    return case.operator(
+        "REVERSE_V2", [case.operand(given, dtype), either(case, np.array(axes, np.int32))]
+    )
 
 
 @FORMS.covers("float32 uint8 int16 int32 int64")

@@ -146,13 +146,13 @@ class Cell:
     """The form of one direction of an LSTM."""
 
     def __init__(self, case: Case, plain: bool = False) -> None:
-        self.input_gate = plain or not case.flag()
+        self.input_gate: int = plain or not case.flag()
         self.peepholes, self.projection, self.norm = (not plain and case.flag() for _ in range(3))
         # Normalising a few close values would magnify their rounding without limit.
         self.units = case.integer(6 if self.norm else 1, 10)
         self.size = case.integer(1, 8) if self.projection else self.units
 
-    def per_gate(self, make: Callable[[], int], wanted: bool = True, gates: int = 4) -> list[int]:
+    def per_gate(self, make: Callable[[], int], wanted: int = True, gates: int = 4) -> list[int]:
         """An operand from `make` for each gate that has one."""
         return [
             make() if wanted and (gate or self.input_gate) else NO_TENSOR for gate in range(gates)

@@ -92,7 +92,7 @@ def _arg(case: Case, kind: str, dtype: str) -> int:
     axis = some_axis(case, len(shape))[1]
     operands = [
         _with_ties(case, shape, dtype),
-        case.ints(case.choice(axis, [axis]), index_type(case)),
+        case.ints(case.alone_or_listed(axis), index_type(case)),
     ]
     return case.operator(kind, operands, positions, output_type=code(positions))
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from splice.conformance.numbers.cases.case import Case
+from splice.conformance.numbers.cases.case import Attributes, Case
 from splice.conformance.numbers.cases.forms import forms
 from splice.graph.ir import Quantization
 
@@ -46,7 +46,7 @@ def l2_normalization(case: Case, dtype: str) -> int:
 
 
 def local_response_normalization(case: Case, dtype: str) -> int:
-    attributes = {
+    attributes: Attributes = {
         "radius": case.integer(0, 6),
         "bias": case.scale(0.5, 2),
         "alpha": case.scale(1e-4, 2),

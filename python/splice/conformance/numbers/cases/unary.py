@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from splice.conformance.numbers.cases.case import Case
+from splice.conformance.numbers.cases.case import Attributes, Case
 from splice.conformance.numbers.cases.forms import forms, of
 from splice.graph.ir import Shape
 
@@ -58,7 +58,7 @@ def hard_swish(case: Case, dtype: str) -> int:
 
 
 def fake_quant(case: Case, dtype: str) -> int:
-    bounds = {"min": -case.flag() * case.scale(0.1, 4), "max": case.scale(0.1, 4)}
+    bounds: Attributes = {"min": -case.flag() * case.scale(0.1, 4), "max": case.scale(0.1, 4)}
     source = _source(case, dtype)
     return case.operator("FAKE_QUANT", [source], num_bits=case.integer(2, 16), **bounds)
 
