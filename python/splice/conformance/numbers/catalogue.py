@@ -1,15 +1,17 @@
 """The checks by name, and the samples that each one draws."""
 
+import itertools
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
-from splice.conformance.numbers.cases import control, kernels, networks
+from splice.conformance.numbers.cases import control, kernels, motifs, networks
 from splice.conformance.numbers.cases.case import QUANTIZED, Case
 from splice.conformance.numbers.cases.extremes import ExtremeCase
 from splice.conformance.numbers.cases.families import FAMILIES
-from splice.conformance.numbers.cases.forms import Form, Make
+from splice.conformance.numbers.cases.forms import Form, Make, Oracle
 from splice.conformance.numbers.runner import Reference
 from splice.conformance.numbers.sample import Sample
 from splice.errors import ModelError
@@ -19,7 +21,7 @@ from splice.graph.operators import OPERATORS
 _CASES_OF_A_FORM = 3
 _CASES_OF_AN_OPERATOR = 12
 _CASES_OF_A_KERNEL = 24  # These are what vendors specialise, by shape.
-_GRAPHS = {"float32": 160, "int8": 160, "uint8": 60, "int16": 30}
+_SHARES = {"float32": 1, "int8": 1, "uint8": 0.4, "int16": 0.2}  # Of graphs, for each type.
 _THOROUGH = 10
 
 # Forms that draw one of several operators, and so make checks of their own.
@@ -84,8 +86,25 @@ def catalogue() -> Mapping[str, Sequence[Source]]:
         ]
     checks["large_layers"] = [replace(each, count=4) for each in checks["large_layers"]]
     checks["control_flow"] = [Source("control", form, _CASES_OF_A_FORM) for form in control.FORMS]
-    for form in networks.FORMS:
-        checks[f"graphs_{form.dtype}"] = [Source("networks", form, _GRAPHS[form.dtype])]
+    for dtype, share in _SHARES.items():
+        checks |= _graph_checks(dtype, share)
+    return checks
+
+
+def _graph_checks(dtype: str, share: float) -> dict[str, list[Source]]:
+    def source(make: Make, count: int) -> Source:
+        return Source("networks", Form(make, dtype, Oracle.LITERT), math.ceil(count * share))
+
+    checks = {
+        f"fusions_{dtype}": [
+            *(source(networks.chain(motif), 48) for motif in motifs.COMMON),
+            *(source(networks.chain(motif), 6) for motif in motifs.RARE),
+        ],
+        f"graphs_{dtype}": [source(networks.network, 60)],
+    }
+    if share == 1:
+        pairs = itertools.product(motifs.STEPS, repeat=2)
+        checks[f"pairs_{dtype}"] = [source(networks.chain(*pair), 3) for pair in pairs]
     return checks
 
 

@@ -19,9 +19,15 @@ class Subject:
     hosting: Hosting = IN_PROCESS
     custom_op_libraries: tuple[str, ...] = ()
 
+    @property
+    def is_hosted(self) -> bool:
+        """Whether it runs in another process."""
+        return self.hosting.ids is None or self.vendor.partition(":")[0] in self.hosting.ids
+
     def arguments(self) -> list[str]:
         """The options that give a `splice` command the same device."""
-        vendor, launcher = self.vendor.partition(":")[0], self.hosting.launcher
+        vendor = self.vendor.partition(":")[0]
+        launcher = self.hosting.launcher if self.is_hosted else None
         if launcher is not None and not isinstance(launcher, str):
             launcher = shlex.join(launcher)
         options = [

@@ -5,6 +5,7 @@ Each takes a tensor of rank 4, and gives another.
 
 import math
 from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 
@@ -17,10 +18,6 @@ from splice.graph.operators.spec import Activation, Padding
 
 def _some_axis(net: Network) -> int:
     return net.case.choice(3, 3, 3, 1, 2, 1, 2, 0)
-
-
-def layer(net: Network, x: int) -> int:
-    return net.conv(x, depthwise=not net.case.integer(0, 2))
 
 
 def activation(net: Network, x: int) -> int:
@@ -95,6 +92,17 @@ def elementwise(net: Network, x: int) -> int:
     return net.case.choice(*makers)(net, x)
 
 
+def clamped_layer(net: Network, x: int) -> int:
+    """A clamp that may merge with the layer's own, on values large enough to reach both."""
+    case = net.case
+    x = net.conv(
+        x, depthwise=bool(case.flag()), gain=3, fused_activation_function=case.activation()
+    )
+    kind = case.choice("RELU", "RELU6", "RELU" if net.dtype == "int16" else "RELU_N1_TO_1")
+    clamped = net.apply(kind, [x], net.steps_like(x) if kind == "RELU6" or case.flag() else None)
+    return clamped if case.integer(0, 2) else net.apply("SUB", [x, clamped], net.steps(-12, 12))
+
+
 def layer_with_tail(net: Network, x: int) -> int:
     x = net.conv(x, depthwise=bool(net.case.flag()))
     for _ in range(net.case.integer(1, 3)):
@@ -119,13 +127,22 @@ def pad(net: Network, x: int) -> int:
 
 
 def padded_window(net: Network, x: int) -> int:
-    """Padding that may fold into the window after it, though a pool's own padding differs."""
-    case, x = net.case, pad(net, x)
-    fits = min(net.shape(x)[1:3]) >= 5
-    options: Attributes = {"padding": Padding.VALID} if fits and case.integer(0, 3) else {}
+    """Padding that may fold into the window after it. It often adds up to what SAME would add,
+    though perhaps on the other side, and a pool treats its own padding differently.
+    """
+    case = net.case
+    taps = case.choice((3, 3), (3, 3), (5, 5), case.shape((2, 2), 4))
+    options: Attributes = {}
+    if case.integer(0, 3):
+        before = [case.choice(n // 2, (n - 1) // 2, case.integer(0, n - 1)) for n in taps]
+        margins = [(first, n - 1 - first) for n, first in zip(taps, before, strict=True)]
+        x = net.move("PAD", x, [(0, 0), *margins, (0, 0)])
+        options["padding"] = Padding.VALID
+    else:
+        x = pad(net, x)
     if not case.integer(0, 2):
-        return net.pool(x, False, **options)
-    taps = case.choice((3, 3), (3, 3), (2, 3), (1, 1))
+        return net.pool(x, taps, **options)
+    options |= {"dilation_h_factor": 1, "dilation_w_factor": 1} if options else {}
     return net.conv(x, None, taps, depthwise=bool(case.flag()), **options)
 
 
@@ -182,8 +199,13 @@ def branches(net: Network, x: int) -> int:
 def crop(net: Network, x: int) -> int:
     case, shape = net.case, net.shape(x)
     axes = {_some_axis(net) for _ in range(case.integer(1, 2))}
-    sizes = [case.integer((n + 1) // 2, n) if i in axes else n for i, n in enumerate(shape)]
-    begins = [case.integer(0, n - size) for n, size in zip(shape, sizes, strict=True)]
+    sizes = [
+        case.integer((n + 1) // 2, max(n - 1, 1)) if i in axes else n for i, n in enumerate(shape)
+    ]
+    begins = [
+        case.choice(n - size, case.integer(0, n - size))
+        for n, size in zip(shape, sizes, strict=True)
+    ]
     if case.flag():
         return net.move("SLICE", x, begins, sizes)
     strides = [case.choice(1, 1, 2) if axis in axes else 1 for axis in range(4)]
@@ -206,16 +228,20 @@ def split(net: Network, x: int) -> int:
     return case.operator("CONCATENATION", case.choice([first, second], [second, first]), axis=axis)
 
 
+def transpose(net: Network, x: int) -> int:
+    return net.move("TRANSPOSE", x, [0, *(1 + net.case.numbers.permutation(3))])
+
+
 def transposed(net: Network, x: int) -> int:
     """Transposes that cancel, or nearly, around something that may or may not mind the order."""
     case = net.case
     orders = (0, 3, 1, 2), (0, 2, 3, 1), (0, 2, 1, 3), (0, 1, 3, 2)
     order = case.choice(orders[0], *orders, tuple(case.numbers.permutation(4)))
     x = net.move("TRANSPOSE", x, order)
-    for _ in range(case.integer(0, 2)):
+    for _ in range(case.choice(0, 1, case.integer(0, 3))):
         x = case.choice(activation, with_constant, with_input, pad, crop, with_itself)(net, x)
     back = tuple(np.argsort(order))
-    return net.move("TRANSPOSE", x, case.choice(back, back, back, *orders[:2]))
+    return net.move("TRANSPOSE", x, case.choice(back, back, case.choice(*orders)))
 
 
 def shuffled(net: Network, x: int) -> int:
@@ -279,10 +305,25 @@ def centred(net: Network, x: int) -> int:
     return net.apply("SUB", [x, mean])
 
 
-# The commonest in real models are listed more than once.
-MOTIFS: tuple[Callable[[Network, int], int], ...] = (
-    *(layer, layer_with_tail, padded_window, residual, branches, transposed) * 3,
-    *(separable, elementwise, crop, split, Network.pool) * 2,
-    *(with_input, with_itself, requantized, pad, squeeze_excite, shuffled, enlarged),
-    *(as_tokens, attention, centred),
+def pointwise(net: Network, x: int) -> int:
+    return net.conv(x, taps=(1, 1), keeps_size=True)
+
+
+def depthwise(net: Network, x: int) -> int:
+    return net.conv(x, depthwise=True)
+
+
+Motif: TypeAlias = Callable[[Network, int], int]
+
+# Those that most compilers have a pass for.
+COMMON: tuple[Motif, ...] = (
+    *(padded_window, clamped_layer, layer_with_tail, residual, separable, branches, transposed),
+)
+RARE: tuple[Motif, ...] = (
+    *(swish, spelled_hard_swish, with_itself, squeeze_excite, split, as_tokens, attention),
+)
+# Each is one operator, or few.
+STEPS: tuple[Motif, ...] = (
+    *(Network.conv, pointwise, depthwise, Network.pool, pad, crop, transpose, shuffled, enlarged),
+    *(activation, with_constant, with_input, requantized, branches, centred),
 )

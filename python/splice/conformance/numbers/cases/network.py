@@ -68,10 +68,10 @@ class Network:
         """An operator that keeps its input's quantisation, and takes constant lists of integers."""
         return self.case.operator(kind, [x, *map(self.case.ints, lists)], **options)
 
-    def parameters(self, x: int, shape: Shape, axis: int) -> list[int]:
+    def parameters(self, x: int, shape: Shape, axis: int, gain: float = 1) -> list[int]:
         """A filter whose output channels lie along `axis`, and a bias."""
         case, channels = self.case, shape[axis]
-        largest = math.sqrt(4 * channels / math.prod(shape))
+        largest = gain * math.sqrt(4 * channels / math.prod(shape))
         bias = case.array((channels,), "float32", -0.5, 0.5)
         if self.dtype == "float32":
             weights = case.array(shape, self.dtype, -largest, largest)
@@ -110,6 +110,7 @@ class Network:
         depthwise: bool = False,
         keeps_size: bool = False,
         steps: Quantization | None = None,
+        gain: float = 1,
         **options: Any,
     ) -> int:
         case, depth = self.case, self.shape(x)[3]
@@ -124,13 +125,16 @@ class Network:
             "fused_activation_function": self.activation(),
             **options,
         }
-        if options["fused_activation_function"] in (Activation.RELU, Activation.RELU6):
-            steps = steps or case.choice(self.steps(0, 6), self.steps())
+        activation = options["fused_activation_function"]
+        if activation == Activation.RELU6:
+            gain = max(gain, 2)  # Or it would seldom differ from RELU.
+        is_positive = activation in (Activation.RELU, Activation.RELU6) and case.flag()
+        steps = steps or (self.steps(0, 6) if is_positive else self.steps(-4 * gain, 4 * gain))
         if not depthwise:
-            parameters = self.parameters(x, (channels or self.channels(), *taps, depth), 0)
+            parameters = self.parameters(x, (channels or self.channels(), *taps, depth), 0, gain)
             return self.apply("CONV_2D", [x, *parameters], steps, **options)
         multiplier = 1 if channels or depth > 16 else case.choice(1, 1, 1, 2)
-        operands = [x, *self.parameters(x, (1, *taps, depth * multiplier), 3)]
+        operands = [x, *self.parameters(x, (1, *taps, depth * multiplier), 3, gain)]
         return self.apply(
             "DEPTHWISE_CONV_2D", operands, steps, depth_multiplier=multiplier, **options
         )
@@ -140,9 +144,11 @@ class Network:
         options.setdefault("fused_activation_function", self.activation())
         return self.apply("FULLY_CONNECTED", operands, **options)
 
-    def pool(self, x: int, keeps_size: bool = False, **options: Any) -> int:
+    def pool(
+        self, x: int, taps: Shape | None = None, keeps_size: bool = False, **options: Any
+    ) -> int:
         case = self.case
-        taps = case.choice((2, 2), (3, 3), case.shape((2, 2), 4))
+        taps = taps or case.choice((2, 2), (3, 3), case.shape((2, 2), 4))
         options = {**self.window(x, taps, keeps_size), **options}
         return case.operator(
             case.choice("MAX_POOL_2D", "AVERAGE_POOL_2D"),

@@ -1,8 +1,8 @@
 """Random graphs of many operators, which catch what a compiler does across operators."""
 
 from splice.conformance.numbers.cases.case import Case, Outputs
-from splice.conformance.numbers.cases.forms import forms
-from splice.conformance.numbers.cases.motifs import MOTIFS
+from splice.conformance.numbers.cases.forms import Make
+from splice.conformance.numbers.cases.motifs import COMMON, RARE, STEPS, Motif
 from splice.conformance.numbers.cases.network import Network
 
 _MOST_ELEMENTS = 6000
@@ -29,23 +29,44 @@ def _classifier(net: Network, x: int) -> list[int]:
     return [scores, net.squash("SOFTMAX", scores)][: case.integer(1, 2)]
 
 
-def network(case: Case, dtype: str) -> Outputs:
-    """A chain of motifs, with side branches and outputs taken from inside it.
+def _image(net: Network, longest: int) -> int:
+    case = net.case
+    image = case.choice(1, 1, 1, 2), case.integer(2, longest), case.integer(2, longest)
+    return _smaller(net, net.input((*image, case.choice(3, net.channels(), net.channels()))))
 
-    Those are what forbid a fusion: a tensor that would vanish has another reader.
-    """
-    net = Network(case, dtype)
-    image = case.choice(1, 1, 1, 2), case.integer(2, 14), case.integer(2, 14)
-    x = _smaller(net, net.input((*image, case.choice(3, net.channels(), net.channels()))))
-    for _ in range(case.integer(1, 5)):
-        x = _smaller(net, case.choice(*MOTIFS)(net, x))
-    outputs = _classifier(net, x) if not case.integer(0, 5) else [x]
-    results = [index for op in case.operators for index in op.outputs]
-    inner = [i for i in results if len(net.shape(i)) == 4 and str(case.tensors[i].type) == dtype]
-    for _ in range(case.choice(0, 0, 0, 1, 1, 2)):
+
+def _with_taps(net: Network, outputs: list[int], count: int) -> list[int]:
+    """Gives inner tensors another reader, which forbids a fusion in which they would vanish."""
+    case = net.case
+    results = [index for op in case.operators for index in op.outputs if index not in outputs]
+    inner = [
+        i for i in results if len(net.shape(i)) == 4 and str(case.tensors[i].type) == net.dtype
+    ]
+    for _ in range(count if inner else 0):
         tapped = case.choice(*inner)
-        outputs.append(tapped if case.flag() else case.choice(*MOTIFS)(net, _smaller(net, tapped)))
+        outputs.append(tapped if case.flag() else case.choice(*STEPS)(net, _smaller(net, tapped)))
     return list(dict.fromkeys(outputs))
 
 
-FORMS = forms(network, "float32 uint8", micro="int8 int16")
+def network(case: Case, dtype: str) -> Outputs:
+    """A chain of any motifs, with side branches."""
+    net = Network(case, dtype)
+    x = _image(net, 14)
+    for _ in range(case.integer(2, 6)):
+        x = _smaller(net, case.choice(*COMMON, *COMMON, *RARE, *STEPS)(net, x))
+    outputs = _classifier(net, x) if not case.integer(0, 5) else [x]
+    return _with_taps(net, outputs, case.choice(0, 0, 0, 1, 1, 2))
+
+
+def chain(*motifs: Motif) -> Make:
+    """The case of just these, since a random chain meets any one pattern too seldom."""
+
+    def make(case: Case, dtype: str) -> Outputs:
+        net = Network(case, dtype)
+        x = _image(net, 9)
+        for motif in motifs:
+            x = motif(net, _smaller(net, x))
+        return _with_taps(net, [x], case.choice(0, 0, 1))
+
+    make.__name__ = "_then_".join(motif.__name__ for motif in motifs)
+    return make
