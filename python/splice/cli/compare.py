@@ -1,0 +1,154 @@
+"""`splice compare`: where a model's vendors first depart from `reference`."""
+
+import shlex
+from collections import defaultdict
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import numpy as np
+import typer
+from rich.console import Console
+from rich.text import Text
+
+import splice
+from splice.cli import options, report
+from splice.cli.inputs import random_input, read_inputs
+from splice.cli.pictures import PixelScaling
+from splice.graph.ir import Array
+
+if TYPE_CHECKING:
+    from splice.conformance.numbers.comparing import Comparison, Fault
+
+_MOST_LISTED = 20
+
+
+@options.with_loading
+def compare(
+    model: options.ModelPath,
+    loading: options.Loading,
+    inputs: options.Inputs = None,
+    seed: Annotated[int, typer.Option(min=0, help="For random inputs, when none are given.")] = 0,
+    failures: Annotated[
+        Path, typer.Option(metavar="DIR", help="Where to save the first fault, as a small model.")
+    ] = Path("compare-failures"),
+    pixels: options.Pixels = PixelScaling.AUTO,
+    as_json: options.Json = False,
+) -> None:
+    """Find the first operator at which a vendor departs from the reference vendor."""
+    with loading.load(model) as loaded:
+        plan = loaded.plan
+    if inputs:
+        values = [entry.array for entry in read_inputs(plan.inputs, inputs, pixels)]
+    else:
+        generator = np.random.default_rng(seed)
+        values = [random_input(port, generator) for port in plan.inputs]
+    comparisons = _compare(model, loading, plan, values)
+    found = [(fault, each) for each in comparisons for fault in each.faults]
+    found.sort(key=lambda pair: pair[0].operators[-1])
+    faults = [fault for fault, _ in found]
+    saved = _save(*found[0], failures) if found else None
+
+    if as_json:
+        report.print_json(
+            {
+                "model": str(model),
+                "vendors": [
+                    {
+                        "vendor": each.subject.vendor,
+                        "compared": each.compared,
+                        "exact": each.exact,
+                        "notes": list(each.notes),
+                    }
+                    for each in comparisons
+                ],
+                "faults": [asdict(fault) for fault in faults],
+                "saved": saved,
+            }
+        )
+    else:
+        _print(comparisons, faults, saved, "the given inputs" if inputs else "random inputs")
+    if faults:
+        raise typer.Exit(1)
+
+
+def _compare(
+    path: Path, loading: options.Loading, plan: splice.Plan, values: list[Array]
+) -> list["Comparison"]:
+    # The case generators come with these, and other commands should not wait for them.
+    from splice.conformance.numbers import Subject
+    from splice.conformance.numbers.comparing import Comparison
+    from splice.conformance.numbers.models import read_model, traced
+    from splice.conformance.numbers.runner import Reference
+    from splice.conformance.numbers.sample import Sample
+
+    shares: defaultdict[str, set[int]] = defaultdict(set)
+    for partition in plan.partitions:
+        if partition.vendor != "reference" or loading.hosting.launcher:
+            shares[partition.label].update(partition.ops)
+    if not shares:
+        raise splice.InputError(
+            f"no operator of {path} runs on a vendor other than reference, so there is nothing to "
+            "compare; `splice inspect` says why"
+        )
+    libraries = tuple(map(str, loading.custom_ops or ()))
+    reference = Reference(libraries)
+    graph = read_model(reference, path, loading.signature, loading.shapes)
+    comparisons = []
+    with Console(stderr=True).status("Running reference") as status:
+        model = traced(reference, Sample.of(path.name, graph, values))
+        for label, share in shares.items():
+            status.update(Text(f"Comparing {report.counted(len(share), 'operator')} on {label}"))
+            subject = Subject(
+                label,
+                tuple(map(str, loading.library_dirs or ())),
+                loading.vendor_options.get(label.partition(":")[0], {}),
+                loading.threads,
+                loading.hosting,
+                libraries,
+            )
+            comparisons.append(Comparison(subject, model, share))
+    return comparisons
+
+
+def _save(fault: "Fault", comparison: "Comparison", folder: Path) -> dict[str, str] | None:
+    try:
+        model, inputs = map(str, comparison.save(fault, folder))
+    except splice.InputError as cause:
+        report.complain("warning", str(cause))
+        return None
+    subject = comparison.subject
+    words = ["splice", "compare", model, "-i", inputs, "--vendors", subject.vendor]
+    words += ["--isolate"] if subject.is_hosted and not subject.hosting.launcher else []
+    return {"model": model, "inputs": inputs, "command": shlex.join(words + subject.arguments())}
+
+
+def _name(fault: "Fault") -> str:
+    noun = "operator" if len(fault.operators) == 1 else "operators"
+    return f"{noun} {report.spans(fault.operators)} ({', '.join(fault.kinds)})"
+
+
+def _print(
+    comparisons: list["Comparison"], faults: list["Fault"], saved: dict[str, str] | None, fed: str
+) -> None:
+    for each in comparisons:
+        count = report.counted(each.compared, "operator")
+        report.say(f"Compared {count} on {each.subject.vendor}, {each.exact:,} of them bit for bit")
+        for note in each.notes:
+            report.say(f"Not compared: {note}", "yellow")
+    if not faults:
+        report.say(f"No operator departs from reference on {fed}.", "bold green")
+        return
+    first, *later = faults
+    together = "" if len(first.operators) == 1 else ", only when they run together"
+    report.say(f"\nFirst to depart: {_name(first)} on {first.vendor}{together}", "bold red")
+    report.say(f"Rule {first.rule}: {first.message}")
+    if saved:
+        report.say(f"Saved {saved['model']}. Repeat with:\n  {saved['command']}")
+    if later:
+        more = f", the first {_MOST_LISTED} of {len(later):,}" if len(later) > _MOST_LISTED else ""
+        report.table(
+            f"Others that depart, each on the inputs that reference had{more}",
+            ["Where", "Vendor", "Rule", "How"],
+            [(_name(f), f.vendor, f.rule, f.message) for f in later[:_MOST_LISTED]],
+        )

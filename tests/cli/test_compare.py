@@ -1,0 +1,87 @@
+"""`splice compare`, with the vendor in tests/numbers/dense.c."""
+
+import json
+import shlex
+from pathlib import Path
+
+import pytest
+
+from splice.graph.tflite_reader import read_tflite
+from tests.support.models import adder
+from tests.support.needs import need_model
+
+
+@pytest.fixture
+def with_habit(host_build):
+    directory = host_build.directory / "tests" / "numbers"
+    return lambda habit: [
+        *("--vendors", "dense,cpu", "--library-dir", directory, "--option", f"dense.habit={habit}")
+    ]
+
+
+def test_it_names_one_wrong_operator_deep_inside_mobilenet(cli, with_habit):
+    path = need_model("mobilenet_v2_100_224_int8")
+    (graph,) = read_tflite(path.read_bytes()).graphs
+    layers = [op for op in graph.operators if op.kind == "CONV_2D"]
+    (wrong,) = (op for op in layers if graph.tensors[op.inputs[1]].shape == (96, 1, 1, 384))
+
+    done = cli("compare", path, *with_habit("slips_at_384x96"), "--json")
+    found = json.loads(done.out)
+    assert done.status == 1
+    assert [(f["vendor"], f["operators"], f["kinds"], f["rule"]) for f in found["faults"]] == [
+        ("dense", [wrong.source], ["CONV_2D"], "9.1")
+    ]
+    assert {each["vendor"] for each in found["vendors"]} == {"dense", "cpu"}
+    assert Path(found["saved"]["model"]).stat().st_size < 50_000
+
+    command = found["saved"]["command"]
+    again = cli(*shlex.split(command)[1:])
+    assert again.status == 1
+    assert "First to depart: operator 0 (CONV_2D) on dense" in again.out
+    assert cli(*shlex.split(command.replace("habit=slips_at_384x96", "habit=none"))[1:]).status == 0
+
+
+def test_it_names_operators_that_depart_only_together(cli, with_habit):
+    done = cli("compare", need_model("mlperf_ad_int8"), *with_habit("fuses_badly"))
+    assert done.status == 1
+    assert "operators 0-1 (FULLY_CONNECTED, FULLY_CONNECTED) on dense, only when they" in done.out
+    assert cli(*shlex.split(done.out.splitlines()[-1])[1:]).status == 1
+
+
+def test_it_lists_later_faults_and_not_inherited_error(cli, with_habit):
+    done = cli("compare", need_model("mlperf_ad_f32"), *with_habit("halves_weights"))
+    assert done.status == 1
+    assert "Rule 9.3" in done.out
+    assert "Others that depart" in done.out
+
+
+def test_it_names_an_operator_that_crashes_an_isolated_vendor(cli, with_habit):
+    done = cli("compare", need_model("mlperf_kws_int8"), *with_habit("crashes"), "--isolate")
+    assert done.status == 1
+    assert "First to depart: operator 2 (CONV_2D) on dense" in done.out
+    assert "SIGSEGV" in done.out
+    assert "--isolate" in done.out
+
+
+def test_a_sound_vendor_passes_and_saves_nothing(cli):
+    done = cli("compare", need_model("mlperf_kws_int8"), "--vendors", "cpu", "--strict")
+    assert done.status == 0
+    assert "Compared 13 operators on cpu, 13 of them bit for bit" in done.out
+    assert not list(Path().iterdir())
+
+
+def test_a_fault_is_named_even_if_it_cannot_be_saved(cli, with_habit, saved):
+    arguments = *with_habit("fuses_badly"), "--failures", saved(b"", "taken")
+    done = cli("compare", need_model("mlperf_ad_int8"), *arguments)
+    assert done.status == 1
+    assert "First to depart" in done.out
+    assert "cannot save in taken" in done.err
+
+
+def test_comparing_nothing_is_not_a_pass(cli, saved):
+    cli("compare", saved(adder()), "--vendors", "reference").assert_refused("nothing to compare")
+
+
+def test_a_compiled_plan_is_refused(cli, saved):
+    assert cli("compile", saved(adder()), "-o", "m.splice").status == 0
+    cli("compare", "m.splice").assert_refused("m.splice")
