@@ -48,6 +48,7 @@ def load(
     signature: str | None = None,
     custom_ops: Mapping[str, Factory] | None = None,
     custom_op_libraries: Sequence[Path] = (),
+    pin: Mapping[int, str] | None = None,
     max_partition_ops: int | None = None,
     frames_in_flight: int = 4,
     isolate: bool | Sequence[str] = False,
@@ -57,7 +58,7 @@ def load(
     """Reads a `.tflite` model, places its operators on vendors, and makes it ready to run.
 
     A `.splice` file is placed already. It runs on the vendors that it names, and takes no
-    `input_shapes`, `signature` or `max_partition_ops`.
+    `input_shapes`, `signature`, `pin` or `max_partition_ops`.
 
     Args:
         model: A path, or the file's bytes.
@@ -71,6 +72,7 @@ def load(
         signature: The signature to run, which then names the ports. With None, the first graph.
         custom_ops: A `CustomOperator` subclass for each custom operator's name.
         custom_op_libraries: Shared libraries of custom operators written in C.
+        pin: The vendor for some operators, by their index in the model, whatever `vendors` says.
         max_partition_ops: The most operators in one partition. A vendor may chain the pieces.
         frames_in_flight: The most frames that `run_async` works on at once, each in its own memory.
         isolate: Run every vendor, or those listed, in a process of its own, so that a crash or a
@@ -108,14 +110,18 @@ def load(
                 entry.model, entry.graph, entry.shapes(input_shapes), NativeHooks(available)
             )
             remedy = _STRICT_REMEDY if strict and names else ""
-            choices = place(environment, graph, candidates, remedy)
+            pins = _pins(available, pin, len(entry.model.graphs[entry.graph].operators))
+            choices = place(environment, graph, candidates, remedy, pins)
             plan = make_plan(environment, entry, graph, choices, max_partition_ops)
         devices = {choice.device.label: choice.device for choice in choices}
         instances = dict.fromkeys(device.instance for device in devices.values())
         loaded = LoadedPlan(environment, plan.data, list(instances))
     else:
         _refuse_planning(
-            input_shapes=input_shapes, signature=signature, max_partition_ops=max_partition_ops
+            input_shapes=input_shapes,
+            signature=signature,
+            pin=pin,
+            max_partition_ops=max_partition_ops,
         )
         with _naming(model):
             plan = restore(saved.description, saved.plan)
@@ -163,6 +169,15 @@ def _register(
         environment.add_custom_operator(name, factory)
     for path in libraries:
         environment.add_custom_operator_library(path)
+
+
+def _pins(available: Vendors, pin: Mapping[int, str] | None, count: int) -> dict[int, Device]:
+    if not isinstance(pin, Mapping | None):
+        raise InputError("pin must map operators' indices to vendors, as in {0: 'cpu'}")
+    for index in pin or ():
+        if index not in range(count):
+            raise InputError(f"pin names operator {index!r}; the model has {count}, from 0")
+    return {index: available.named([name])[0] for index, name in (pin or {}).items()}
 
 
 def _candidates(available: Vendors, names: Sequence[str] | None, strict: bool) -> Iterable[Device]:

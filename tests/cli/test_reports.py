@@ -16,10 +16,13 @@ def test_demo(cli, test_vendors):
     assert outcome.status == 0
     assert "untrained" in outcome.out
     report = cli("demo", "--json").json
-    assert outcome.out.count("identical") == len(report["trials"]) + 1
+    assert outcome.out.count("identical") == len(report["trials"]) + 2
     assert report["passed"]
     vendors = sorted(trial["vendors"][0]["vendor"] for trial in report["trials"])
-    assert vendors == ["cpu", *["mali_opencl"] * count_devices(), "reference"]
+    gpus = ["mali_opencl"] if count_devices() else []
+    assert vendors == ["cpu", "ethos_u_sim", *gpus, "reference"]
+    assert [used["vendor"] for used in report["split"]["vendors"]] == ["ethos_u_sim", *gpus, "cpu"]
+    assert report["split"]["identical"]
 
 
 def test_demo_fails_when_a_vendor_is_wrong(cli, monkeypatch):

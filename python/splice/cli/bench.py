@@ -44,6 +44,15 @@ def bench(
             for target, value in zip(bound.inputs, values, strict=True):
                 target[...] = value
             timing = measure(bound, warmup, runs, seconds=2)
+            metrics = [
+                {
+                    "partition": number,
+                    "vendor": loaded.plan.partitions[number].label,
+                    **asdict(each),
+                }
+                for number, reported in enumerate(bound.metrics())
+                for each in reported
+            ]
             kernels = _profile(loaded.plan, bound) if profile else []
 
     if as_json:
@@ -55,6 +64,7 @@ def bench(
                 "load_ms": load_ms,
                 **asdict(timing),
                 "profile": kernels,
+                "metrics": metrics,
             }
         )
         return
@@ -67,6 +77,7 @@ def bench(
         (">Min", ">Median", ">90%", ">99%", ">Max"),
         [[f"{value:.3f}" for value in steady]],
     )
+    _print_metrics(metrics)
     if kernels:
         total = sum(kernel["median_ms"] for kernel in kernels) or 1
         rows = [
@@ -81,6 +92,19 @@ def bench(
             for k in kernels
         ]
         report.table("Profile", (">#", "Operator", "Vendor", "Kernel", ">ms", ">Share"), rows)
+
+
+def _print_metrics(metrics: list[dict[str, Any]]) -> None:
+    """Estimates get a table of their own, so that none is taken for a measurement."""
+    titles = {False: "Counted in the last run", True: "Estimates for the real device, not measured"}
+    for is_estimate, title in titles.items():
+        rows = [
+            (m["partition"], m["vendor"], m["name"], f"{m['value']:,.15g}", m["unit"])
+            for m in metrics
+            if m["is_estimate"] == is_estimate
+        ]
+        if rows:
+            report.table(title, (">Partition", "Vendor", "Metric", ">Value", "Unit"), rows)
 
 
 def _profile(plan: splice.Plan, bound: splice.BoundModel) -> list[dict[str, Any]]:

@@ -16,6 +16,7 @@ from splice.graph.tflite_writer import write_tflite
 from splice.planning.vendors import discover
 
 _PICTURES = 3
+_ORACLE = "reference"
 
 
 def demo(
@@ -24,15 +25,15 @@ def demo(
     settings: options.Options = None,
     as_json: options.Json = False,
 ) -> None:
-    """Run a built-in model on each vendor, check the results, and print the plan and timings."""
+    """Run a built-in model on each vendor and split among them; check and time the results."""
     graph = _with_logits(network.quantized_graph())
     data = write_tflite(graph)
     pictures = [network.picture(seed) for seed in range(_PICTURES)]
 
-    def load(vendor: str | None) -> splice.Model:
-        return options.Loading(vendor, False, threads, library_dirs, settings).load(data)
+    def load(vendor: str | None, pin: dict[int, str] | None = None) -> splice.Model:
+        return options.Loading(vendor, False, threads, library_dirs, settings).load(data, pin)
 
-    with load("reference") as oracle:
+    with load(_ORACLE) as oracle:
         expected = [oracle.run(picture) for picture in pictures]
     trials, absent = [], []
     for library in discover(library_dirs or ()).libraries:
@@ -42,15 +43,22 @@ def demo(
                     trials.append({"first_choice": library.id, **_trial(model, pictures, expected)})
         except splice.VendorError as cause:
             absent.append(str(cause))
-    passed = all(trial["identical"] or not trial["claims_exact"] for trial in trials)
+    split = None
+    if len(sharers := _sharers(trials)) > 1:
+        count = len(graph.operators)
+        with load(None, {i: sharers[i * len(sharers) // count] for i in range(count)}) as model:
+            split = _trial(model, pictures, expected)
+    checked = [*trials, split] if split else trials
+    passed = all(trial["identical"] or not trial["claims_exact"] for trial in checked)
 
     with load(None) as model:
         if as_json:
             report.print_json(
-                {"passed": passed, "trials": trials, "absent": absent, **plan_json(model)}
+                {"passed": passed, "trials": trials, "split": split, "absent": absent}
+                | plan_json(model)
             )
         else:
-            _print(graph, model, trials, absent)
+            _print(graph, model, trials, split, absent)
     if not passed:
         report.complain("error", "a vendor that claims to be exact gave other bytes than reference")
         raise typer.Exit(1)
@@ -64,6 +72,14 @@ def _with_logits(graph: Graph) -> Graph:
         graph.inputs,
         (*graph.outputs, graph.operators[-1].inputs[0]),
     )
+
+
+def _sharers(trials: list[dict[str, Any]]) -> list[str]:
+    """The vendors that took the whole model, accelerators first. The oracle only makes up a pair."""
+    able = [t for t in trials if [v["vendor"] for v in t["vendors"]] == [t["first_choice"]]]
+    names = [t["first_choice"] for t in sorted(able, key=lambda t: t["first_choice"] == "cpu")]
+    others = [name for name in names if name != _ORACLE]
+    return others if len(others) > 1 else names
 
 
 def _trial(
@@ -86,7 +102,11 @@ def _trial(
 
 
 def _print(
-    graph: Graph, model: splice.Model, trials: list[dict[str, Any]], absent: list[str]
+    graph: Graph,
+    model: splice.Model,
+    trials: list[dict[str, Any]],
+    split: dict[str, Any] | None,
+    absent: list[str],
 ) -> None:
     weights = sum(tensor.size for tensor in graph.tensors if tensor.is_constant)
     report.say(
@@ -98,17 +118,17 @@ def _print(
     print_memory(model)
     rows = [
         (
-            trial["first_choice"],
+            trial.get("first_choice", "(split)"),
             "; ".join(
                 f"{v['operators']} on {v['vendor']} ({v['device']})" for v in trial["vendors"]
             ),
             f"{trial['median_ms']:.3f}",
             "identical" if trial["identical"] else "DIFFERENT",
         )
-        for trial in trials
+        for trial in ([*trials, split] if split else trials)
     ]
     report.table(
-        "Each vendor as first choice",
+        "Each vendor as first choice, and the model split among them",
         ("Vendor", "Operators", ">Median ms", "Against reference"),
         rows,
     )

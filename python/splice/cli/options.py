@@ -143,7 +143,7 @@ class Loading:
         isolate = self.isolate if self.isolate_only is None else _names(self.isolate_only)
         return Hosting(isolate, self.launcher, self.timeout)
 
-    def load(self, model: Path | bytes) -> splice.Model:
+    def load(self, model: Path | bytes, pin: dict[int, str] | None = None) -> splice.Model:
         return splice.load(
             model,
             None if self.vendors is None else _names(self.vendors),
@@ -154,6 +154,7 @@ class Loading:
             input_shapes=self.shapes,
             signature=self.signature,
             custom_op_libraries=self.custom_ops or (),
+            pin=pin,
             max_partition_ops=self.max_partition_ops,
             isolate=self.hosting.isolate,
             launcher=self.launcher,

@@ -1,4 +1,4 @@
-"""The vendor's options, as the compiler needs them. vendors/ethos_u_sim/options.c reads them too."""
+"""The vendor's options, for the compiler. vendors/ethos_u_sim/options.c reads them too."""
 
 import os
 import re

@@ -181,9 +181,8 @@ def _placements(
             op, choice = graph.operators[index], choices[index]
             refusals = "; ".join(f"{label} declined: {reason}" for label, reason in choice.declined)
             kind = "/".join(dict.fromkeys((source[op.source].label, op.label)))
-            placed[op.source][
-                Placement(op.source, kind, number, choice.exact, refusals or "first choice")
-            ] = None
+            reason = "pinned" if choice.pinned else refusals or "first choice"
+            placed[op.source][Placement(op.source, kind, number, choice.exact, reason)] = None
     return tuple(
         placement
         for op in source
