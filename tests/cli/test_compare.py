@@ -84,4 +84,4 @@ def test_comparing_nothing_is_not_a_pass(cli, saved):
 
 def test_a_compiled_plan_is_refused(cli, saved):
     assert cli("compile", saved(adder()), "-o", "m.splice").status == 0
-    cli("compare", "m.splice").assert_refused("m.splice")
+    cli("compare", "m.splice").assert_refused("the model that it was compiled from")

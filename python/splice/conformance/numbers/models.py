@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from splice.compiled import image
 from splice.conformance.numbers.examiner import Examiner
 from splice.conformance.numbers.judging import Departure
 from splice.conformance.numbers.runner import Reference
@@ -32,7 +33,10 @@ def read_model(
     input_shapes: Mapping[str, Sequence[int]] | None = None,
 ) -> Graph:
     try:
-        entry = choose_entry(read_tflite(path.read_bytes()), signature)
+        data = path.read_bytes()
+        if image.is_image(data):
+            raise ModelError("a plan cannot be compared; give the model that it was compiled from")
+        entry = choose_entry(read_tflite(data), signature)
         return reference.simplify(entry.model, entry.graph, entry.shapes(input_shapes))
     except OSError as cause:
         raise ModelError(f"{path}: cannot read the file: {cause.strerror}") from None
