@@ -1,6 +1,7 @@
 """Files that cannot run. Python and the C runner must both say why."""
 
 import json
+import re
 import struct
 
 import pytest
@@ -13,7 +14,8 @@ from splice.loading import view_of
 from splice.native._ffi import ffi, lib
 from splice.planning.encoding import Step, encode_plan
 from tests.deploy import runner
-from tests.support.models import adder, demo_model
+from tests.support.models import adder, demo_model, random_inputs
+from tests.support.needs import need_module
 
 VERSION, CHECKSUM, SECTIONS = 8, 16, 24  # Offsets in the header.
 
@@ -121,3 +123,18 @@ def test_a_false_description_is_refused(change, words):
     change(facts)
     with pytest.raises(splice.ModelError, match=words):
         splice.load(image.pack(image.Image(saved.plan, {}, json.dumps(facts).encode())))
+
+
+def test_a_command_stream_keeps_its_target(compiled):
+    need_module("ethosu.vela", "ethos-u-vela")
+    options = {"ethos_u_sim": {"config": "ethos-u65-256"}}
+    path, model = compiled(demo_model(), ["ethos_u_sim", "cpu"], options=options)
+    inputs = random_inputs(model)
+    expected = runner.as_bytes(model.run(*inputs))
+    assert runner.as_bytes(splice.load(path).run(*inputs)) == expected
+    assert runner.as_bytes(runner.run(path, model, inputs, "--arena", "exact")[0]) == expected
+
+    both = "ethos-u65-256.*ethos-u55-64"
+    with pytest.raises(splice.VendorError, match=both):
+        splice.load(path, options={"ethos_u_sim": {"config": "ethos-u55-64"}})
+    assert re.search(both, runner.refusal(path, "--option", "ethos_u_sim.config=ethos-u55-64"))
