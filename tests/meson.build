@@ -1,6 +1,7 @@
 subdir('custom_ops')
 subdir('vendors/demanding')
 subdir('vendors/faulty')
+subdir('vendors/plain')
 subdir('c')
 subdir('bridges')
 subdir('conformance')

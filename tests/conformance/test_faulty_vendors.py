@@ -1,0 +1,46 @@
+"""The suite passes correct vendors, and blames each faulty one for the rule that it breaks."""
+
+import re
+from collections import Counter
+
+import pytest
+
+from splice.conformance.areas import AREAS
+from splice.conformance.session import Session
+from splice.conformance.target import Target
+from tests.conformance.faults import FAULTS, HANGING, VARIATIONS
+from tests.support.needs import ROOT
+
+EVERY_FAULT = FAULTS | VARIATIONS
+
+
+def findings(session, where):
+    """What an area or a check finds, with what had to be run before it."""
+    for name in session.checks:
+        if where in (name, name.partition(".")[0]):
+            session.run(name)
+    return [finding for result in session.results.values() for finding in result.findings]
+
+
+@pytest.mark.parametrize("fault", EVERY_FAULT)
+def test_a_fault_breaks_its_rule_and_no_other(fault, faulty, tmp_path):
+    rule, where = EVERY_FAULT[fault]
+    timeout = 2 if fault in HANGING else 60
+    found = findings(Session(Target.of(faulty(fault), failures=tmp_path, timeout=timeout)), where)
+    assert {finding.rule for finding in found} == {rule}, found
+
+
+def test_every_vendor_rule_has_a_check_that_can_fail():
+    specification = (ROOT / "docs" / "specification.md").read_text()
+    rules = re.findall(r"^\| (\d+\.\d+) \| (?:Vendor|Both) \|", specification, re.MULTILINE)
+    broken = Counter(rule for rule, _ in FAULTS.values())
+    assert set(broken) == set(rules)
+    assert len(FAULTS) >= 50
+    assert max(broken.values()) <= 2
+    assert {where.partition(".")[0] for _, where in FAULTS.values()} == {*AREAS, "numbers"}
+
+
+def test_the_list_has_every_fault_in_the_source():
+    sources = (ROOT / "tests" / "vendors" / "plain").glob("*.c")
+    marked = {name for path in sources for name in re.findall(r"FAULT\((\w+)\)", path.read_text())}
+    assert marked == EVERY_FAULT.keys() - {"exports_everything"}
