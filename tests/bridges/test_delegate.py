@@ -170,6 +170,7 @@ def test_vendors_are_found_on_the_library_path(monkeypatch, test_vendors, capfd)
         ({}, "'vendor' must be an id.*found: cpu, "),
         ({"vendor": "cpu:one"}, "'vendor' must be an id"),
         ({"vendor": "acme"}, "libsplice_vendor_acme.so; found: cpu, "),
+        ({"vendor": "ethos_u_sim"}, "use `splice compile --format litert`"),
         ({"vendor": "cpu:7"}, "device 7"),
         ({"vendor": "cpu", "threads": "-1"}, "'threads' must be a whole number from 1"),
         ({"vendor": "cpu", "threads": "0"}, "'threads' must be a whole number from 1"),

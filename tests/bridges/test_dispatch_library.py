@@ -12,10 +12,10 @@ from flatbuffers import flexbuffers
 import splice
 from splice.litert import wrap_plan
 from tests.bridges.stock import Compiled, assert_all_identical, litert
-from tests.support import flow_models, native
+from tests.support import flow_models, native, oracles
 from tests.support.cases import Case
 from tests.support.models import adder, random_inputs, with_logits
-from tests.support.needs import need_model
+from tests.support.needs import need_model, need_module
 from tests.support.stored import edited
 
 
@@ -46,6 +46,31 @@ def test_the_compile_command_makes_a_model_for_two_vendors(tmp_path, test_vendor
         for seed in range(3):
             inputs = random_inputs(reference, seed)
             assert_all_identical(compiled.run(*inputs), reference.run(*inputs))
+
+
+@pytest.fixture(scope="module")
+def split_across_ethos():
+    """Most of ResNet-8 on an Ethos-U that is not the default one, and the rest on `cpu`."""
+    need_module("ethosu.vela", "ethos-u-vela")
+    source = with_logits(need_model("mlperf_resnet8_int8").read_bytes())
+    options = {"ethos_u_sim": {"config": "ethos-u65-256"}}
+    pin = dict.fromkeys([4, 5, 14, 15], "cpu")
+    return source, splice.load(source, ["ethos_u_sim"], options=options, pin=pin)
+
+
+def test_a_split_across_ethos_and_cpu_gives_tflite_micros_bytes(split_across_ethos):
+    source, model = split_across_ethos
+    vendors = [partition.vendor for partition in model.plan.partitions]
+    assert vendors == ["ethos_u_sim", "cpu", "ethos_u_sim", "cpu"]
+    compiled, micro = Compiled(wrapped(model)), oracles.Micro(source)
+    for seed in range(2):
+        inputs = random_inputs(model, seed)
+        assert_all_identical(compiled.run(*inputs), micro.run(*inputs))
+
+
+def test_bytecode_for_another_target_is_an_error(split_across_ethos, refused, monkeypatch):
+    monkeypatch.setenv("SPLICE_OPTIONS", "ethos_u_sim.config=ethos-u55-128")
+    refused(wrapped(split_across_ethos[1]), "ethos-u65-256")
 
 
 def test_ports_keep_their_order_whatever_their_names():
