@@ -25,8 +25,13 @@ def findings(session, where):
 @pytest.mark.parametrize("fault", EVERY_FAULT)
 def test_a_fault_breaks_its_rule_and_no_other(fault, faulty, tmp_path):
     rule, where = EVERY_FAULT[fault]
-    timeout = 2 if fault in HANGING else 60
-    found = findings(Session(Target.of(faulty(fault), failures=tmp_path, timeout=timeout)), where)
+    target = Target.of(
+        faulty(fault),
+        failures=tmp_path,
+        timeout=2 if fault in HANGING else 60,
+        thorough=rule == "9.4",  # It takes few of these layers.
+    )
+    found = findings(Session(target), where)
     assert {finding.rule for finding in found} == {rule}, found
 
 

@@ -43,10 +43,7 @@ def conformance(
     settings: options.Options = None,
     threads: options.Threads = None,
     custom_ops: options.CustomOps = None,
-    launcher: Annotated[
-        str | None,
-        typer.Option(metavar="COMMAND", help="A command that starts splice-host somewhere else."),
-    ] = None,
+    launcher: options.Launcher = None,
     timeout: Annotated[
         float, typer.Option(metavar="SECONDS", help="How long one call may take.")
     ] = 60,
@@ -69,7 +66,7 @@ def conformance(
     from splice.conformance.session import Session
     from splice.conformance.target import Target
 
-    by_vendor = options._vendor_options(settings)
+    by_vendor = options.Loading(settings=settings).vendor_options
     target = Target.of(
         vendor,
         library_dirs=library_dirs or (),

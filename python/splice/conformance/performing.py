@@ -82,9 +82,10 @@ def perform(job: Job) -> Result:
     """Raises `splice.Error` for a mistake of the user's, such as a model that cannot be read."""
     with _validating(job.trace) as logged:
         result = _contract(job) if job.check in BODIES else _numbers(job)
-    # A call that the layer fails would otherwise be reported twice.
-    own = [each for each in result.findings if not is_from_layer(each.message)]
-    findings = tuple(dict.fromkeys([*job.trace.findings(), *own])) or result.findings
+    findings = tuple(job.trace.findings())
+    # What a check finds after the layer has failed a call only follows from that.
+    if not findings or result.numbers:
+        findings += tuple(f for f in result.findings if not (findings and is_from_layer(f.message)))
     if deaths := [line for line in logged if _DEATH.search(line)]:
         findings += (Finding(job.check.rule, deaths[0]),)
     if not findings:

@@ -77,14 +77,14 @@ def compiles_with_no_instance(rig: Rig) -> None:
     need(rig.library.info.has_compiler, "its compiler is not in its library")
     offered = probes.joined(list(probes.layers(rig.target.settings.seed, 1)))
     options = rig.target.subject.options
-    before = rig.compiler.support(offered.graph, "", options)
-    target = rig.capabilities.target
-    claims = [verdict.supported for verdict in rig.compiler.support(offered.graph, target, options)]
-    bytecode = rig.bytecode(rig.probe) if rig.compiles else None
-    expected = rig.expected()
-    message = "its verdicts depend on whether an instance exists"
-    require(rig.compiler.support(offered.graph, "", options) == before, message)
-    require([verdict.supported for verdict in rig.verdicts(offered)] == claims, message)
-    if bytecode is not None:
+    verdicts = rig.compiler.support(offered.graph, "", options)
+    instance = rig.instance()
+    require(
+        rig.compiler.support(offered.graph, "", options) == verdicts,
+        "its verdicts depend on whether an instance exists",
+    )
+    instance.close()
+    if rig.compiles:
+        bytecode = rig.bytecode(rig.probe)
         answer = rig.device.load(rig.probe, bytecode).context().ready().run()
-        require(answer == expected, "what it compiled with no instance gives other results")
+        require(answer == rig.expected(), "what it compiled with no instance gives other results")

@@ -28,20 +28,19 @@ def _two_sizes(rig: Rig) -> list[Probe]:
 @check("6.3")
 def keeps_names_and_port_order(rig: Rig) -> None:
     """Keeps a graph's name, and its ports in the order that the graph lists them."""
-    parts = _two_sizes(rig)
-    expected = [output for part in parts for output in rig.expected(0, part)]
-    whole = probes.joined(parts)
-    inputs, outputs = whole.graph.inputs[::-1], whole.graph.outputs[::-1]
-    graph = replace(whole.graph, inputs=inputs, outputs=outputs, name="backwards")
-    executable = rig.load(Probe(whole.name, graph, whole.values[::-1]))
-    name = executable.entry_point().name
-    require(name == graph.name, f"the entry point '{graph.name}' is now called '{name}'")
-    context = executable.context()
-    message = "its ports are not in the order of the graph's"
-    for port in context.ports:
-        if port.tensor is not None:
-            require(context.requirements(port).size >= context.tensor(port).nbytes, message)
-    require(context.ready().run() == expected[::-1], message)
+    one = rig.any_probe(1)
+    whole = probes.joined([one, replace(one, values=one.inputs(1))])
+    graph, expected = whole.graph, rig.expected(0, one) + rig.expected(1, one)
+    orders = (
+        (replace(graph, inputs=graph.inputs[::-1], name="one"), whole.values[::-1], expected),
+        (replace(graph, outputs=graph.outputs[::-1], name="two"), whole.values, expected[::-1]),
+    )
+    for reordered, values, answer in orders:
+        executable = rig.load(Probe(whole.name, reordered, values))
+        name = executable.entry_point().name
+        require(name == reordered.name, f"the entry point '{reordered.name}' is now '{name}'")
+        message = "its ports are not in the order of the graph's"
+        require(executable.context().ready().run() == answer, message)
 
 
 def _load_view(rig: Rig, probe: Probe, view: GraphView) -> Executable:

@@ -6,6 +6,7 @@ A driver may keep threads and descriptors for the life of the process, so these 
 import gc
 from collections import Counter
 from itertools import pairwise
+from statistics import median_low
 
 from splice.conformance import census
 from splice.conformance.areas.common import exercise, whole_life
@@ -13,7 +14,7 @@ from splice.conformance.host.rig import Rig, status_of
 from splice.conformance.registry import check
 from splice.conformance.results import need, require
 
-_LEAST_BLOCK = 32  # Bytes, in malloc's accounts.
+_LEAST_BLOCK = 24  # Bytes. In malloc's accounts, no block is smaller than 32.
 
 
 def _lives(rig: Rig, count: int) -> None:
@@ -55,9 +56,13 @@ def heap(rig: Rig) -> None:
     for _ in range(6):
         _lives(rig, count)
         sizes.append(census.heap_bytes() or 0)
-    # Python's own use of the heap goes up and down. A leak only goes up.
-    least = min(after - before for before, after in pairwise(sizes)) // count
-    require(least < _LEAST_BLOCK, f"each instance leaves at least {least} bytes on the heap")
+    # Python's own use of the heap settles, and then goes up and down. A leak is steady.
+    growth = median_low(after - before for before, after in pairwise(sizes[1:])) // count
+    is_steady = all(after > before for before, after in pairwise(sizes))
+    require(
+        not is_steady or growth < _LEAST_BLOCK,
+        f"each instance leaves about {growth} bytes on the heap",
+    )
 
 
 @check("3.6", local=True)

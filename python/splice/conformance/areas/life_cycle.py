@@ -18,7 +18,7 @@ from splice.native._ffi import ffi, lib
 def runs_something(rig: Rig) -> None:
     """Claims an operator, and then loads and runs it."""
     try:
-        rig.ready().run()
+        rig.ready(device=rig.device).run()
     except NotApplicableError as lack:
         raise BrokenRuleError(f"nothing can be run: {lack}", "5.1") from None
 

@@ -32,7 +32,7 @@ def are_enough(rig: Rig) -> None:
 
 @check("7.1")
 def may_be_exceeded(rig: Rig) -> None:
-    """Runs on buffers that are larger and better aligned than it asks, and leaves the rest alone."""
+    """Runs on buffers that are larger and better aligned than it asks, and writes no more."""
     context, extra = rig.load().context(), 4096
     usual = context.buffers()
     for port, buffer in usual.items():

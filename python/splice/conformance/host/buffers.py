@@ -132,14 +132,19 @@ class HostBuffer(Buffer):
     def damage(self) -> str:
         return self.pages.damage()
 
+    def _require_descriptor(self) -> None:
+        message = "it closed or truncated a shared buffer's descriptor, which is the host's"
+        require(not self._file or is_still_open(self.pages.descriptor, self._file), message, "8.9")
+
+    def register(self) -> None:
+        super().register()
+        self._require_descriptor()
+
     def close(self) -> None:
         super().close()
+        self._require_descriptor()
         if self._file:
-            require(is_still_open(self.pages.descriptor, self._file), _CLOSED, "8.9")
             os.close(self.pages.descriptor)
-
-
-_CLOSED = "it closed or truncated a shared buffer's descriptor, which is the host's"
 
 
 def is_still_open(descriptor: int, before: os.stat_result) -> bool:

@@ -56,7 +56,7 @@ class Loan:
 
 
 class Driver:
-    """With no validation layer in front of `root`, give a `trace` for the calls to be written to."""
+    """If `root` is not a validation layer, give a `trace` for the calls to be written to."""
 
     def __init__(self, vendor: str, root: CData, trace: Trace | None) -> None:
         self.root = root

@@ -1,4 +1,4 @@
-"""The vendor's instances, device contexts and executables. Closing one first closes its children."""
+"""The vendor's instances, device contexts and executables. Each closes its children first."""
 
 from collections.abc import Mapping, Sequence
 

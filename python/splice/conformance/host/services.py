@@ -15,7 +15,7 @@ _MOST_BYTES = 1 << 32
 
 
 class Host:
-    """The core serves logging, events and planning. A SpliceBuffer is a cffi handle to a `Buffer`."""
+    """The core serves logging, events and planning. A SpliceBuffer is a handle to a `Buffer`."""
 
     def __init__(self, environment: Environment) -> None:
         self.live: dict[int, Pages] = {}
