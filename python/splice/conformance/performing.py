@@ -96,7 +96,7 @@ def perform(job: Job) -> Result:
 
 
 # How a proxy says that the vendor behind it crashed or hung.
-_DEATH = re.compile(r"its process (was killed|exited|did not answer)")
+_DEATH = re.compile(r"its process (was killed|exited|did not|closed its)")
 
 
 def _cited(message: str, rule: str) -> Finding:

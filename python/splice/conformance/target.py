@@ -81,13 +81,13 @@ def _locate(vendor: str, is_here: bool) -> tuple[str, tuple[str, ...]]:
     place, colon, device = vendor.rpartition(":")
     if not (colon and re.fullmatch(r"\d{1,9}", device, re.ASCII)):
         place, colon, device = vendor, "", ""
-    if re.fullmatch(r"\w+", place):
-        return place + colon + device, ()
     path = Path(place)
+    found = sorted(path.glob("libsplice_vendor_*.so")) if place else []
+    if re.fullmatch(r"\w+", place) and not found:
+        return place + colon + device, ()
     if is_here and not (place and path.exists()):
         raise InputError(f"there is no file '{place}'; give a vendor's id, or its library's path")
-    if is_here and path.is_dir():
-        found = sorted(each for each in path.iterdir() if _LIBRARY.fullmatch(each.name))
+    if path.is_dir():
         if len(found) != 1:
             raise InputError(
                 f"{place} holds {len(found)} files named libsplice_vendor_<id>.so; name one"
