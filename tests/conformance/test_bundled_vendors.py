@@ -48,7 +48,9 @@ def test_ethos_u_sim(tmp_path):
     assert "bytecode.refuses_damage" in passed
 
 
-@pytest.mark.parametrize(("name", "processor"), [("aarch64", "cortex-a76"), ("armv7", "cortex-a15")])
+@pytest.mark.parametrize(
+    ("name", "processor"), [("aarch64", "cortex-a76"), ("armv7", "cortex-a15")]
+)
 def test_cpu_on_arm(name, processor, tmp_path):
     directory, (triple, qemu, _) = native.build(name).directory, native.CROSS[name]
     host = directory / "dispatch_core" / "host" / "splice-host"

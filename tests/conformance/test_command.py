@@ -56,10 +56,18 @@ def test_a_wrong_number_is_saved_with_a_command_that_repeats_it(faulty, tmp_path
 @pytest.mark.parametrize(
     ("fault", "check", "message"),
     [
-        ("unchecked_allocation", "allocation.survives_each_failure", "SIGSEGV in RegisterTensorBuffer"),
+        (
+            "unchecked_allocation",
+            "allocation.survives_each_failure",
+            "SIGSEGV in RegisterTensorBuffer",
+        ),
         ("exits", "arguments.refuses_unknown_options", "exited with status 3 in Initialize"),
         ("cancel_waits", "events.cancels_without_waiting", "hung for 2 s in Cancel"),
-        ("reads_whole_header", "bytecode.refuses_damage", "in ExecutableLoad, given bytecode cut to"),
+        (
+            "reads_whole_header",
+            "bytecode.refuses_damage",
+            "in ExecutableLoad, given bytecode cut to",
+        ),
     ],
 )
 def test_a_crash_or_hang_fails_one_check(fault, check, message, faulty):

@@ -116,7 +116,9 @@ def lock_out_of_range(rig, _):
 def foreign_device_buffer(rig, _):
     buffer = rig.open().buffer(Requirements(64, 64, (PRIVATE_KIND,)))
     info = struct("SpliceBufferInfo", **buffer.info)
-    rig.driver.create("RegisterTensorBuffer", "SpliceVendorBuffer", rig.device.pointer, ffi.NULL, info)
+    rig.driver.create(
+        "RegisterTensorBuffer", "SpliceVendorBuffer", rig.device.pointer, ffi.NULL, info
+    )
 
 
 def while_in_flight(rig, context, mistake):
@@ -242,7 +244,11 @@ def test_any_host_can_add_the_layer_and_take_its_reports(plain):
 
 @pytest.mark.parametrize(
     ("build", "program"),
-    [("sanitized", "test_dispatch"), ("sanitized", "test_submissions"), ("thread", "test_submissions")],
+    [
+        ("sanitized", "test_dispatch"),
+        ("sanitized", "test_submissions"),
+        ("thread", "test_submissions"),
+    ],
 )
 def test_the_c_tests_pass_behind_it(build, program, monkeypatch, tmp_path):
     directory = native.build(build).directory

@@ -49,7 +49,10 @@ class Rig:
     def environment(self) -> Environment:
         subject = self.target.subject
         with self.trace.call(self.target.id, "its constructors or SpliceVendorQuery"):
-            return discover(subject.library_dirs, subject.hosting)
+            try:
+                return discover(subject.library_dirs, subject.hosting)
+            except VendorError as cause:  # A library that fails to load does not raise.
+                raise InputError(str(cause)) from None
 
     @cached_property
     def path(self) -> Path:
