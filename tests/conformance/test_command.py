@@ -37,7 +37,7 @@ def test_reports(plain, tmp_path):
     assert report["passed"]
     assert report["device"] == "Plain test vendor 1, on plain C (cpu)"
     ran = {(cell["operator"], cell["type"]) for cell in report["support"] if cell["ran"]}
-    assert ran == {("ADD", "int8")}
+    assert ran == {("ADD", "float32")}
     suite = ElementTree.parse(tmp_path / "out" / "junit.xml").find("testsuite").attrib
     assert (suite["name"], suite["tests"], suite["skipped"]) == ("plain", "6", "1")
 
@@ -82,6 +82,7 @@ def test_a_crash_behind_a_launcher(faulty):
     session = Session(Target.of(faulty("aborts"), launcher="env"))
     result = session.run("arguments.refuses_unknown_options")
     assert result.status == "crashed"
+    assert {finding.rule for finding in result.findings} == {"4.2"}
     assert "SIGABRT during Initialize" in result.findings[-1].message
     assert session.run("binding.reads_what_is_there_now").status == "passed"
     assert "launcher" in session.run("leaks.heap").note

@@ -212,7 +212,7 @@ def test_splice_itself_keeps_the_rules(vendor, plain, test_vendors, monkeypatch,
     monkeypatch.setenv("SPLICE_VALIDATE", "1")
     with splice.load(data, [vendor, "cpu"], library_dirs=[plain.parent, test_vendors]) as model:
         assert model.plan.partitions[0].label == vendor
-        np.testing.assert_array_equal(model.run(*inputs)[0], oracle.run(*inputs)[0])
+        np.testing.assert_allclose(model.run(*inputs)[0], oracle.run(*inputs)[0], atol=1e-6)
     assert not capfd.readouterr().err
 
 

@@ -18,6 +18,9 @@ from splice.conformance.trace import Trace, is_from_layer
 from splice.errors import VendorError
 
 _FAILS_TO_RUN = "5.5"
+# How a proxy says that the vendor behind it crashed or hung.
+_DEATH = re.compile(r"its process (was killed|exited|did not|closed its)")
+_GAVE_UP = re.compile(r"its process (was killed by SIGABRT|exited)")
 # What a failed check made is never torn down, since the vendor may be in no state for it.
 _abandoned: list[Rig] = []
 
@@ -87,7 +90,7 @@ def perform(job: Job) -> Result:
     if not findings or result.numbers:
         findings += tuple(f for f in result.findings if not (findings and is_from_layer(f.message)))
     if deaths := [line for line in logged if _DEATH.search(line)]:
-        findings += (Finding(job.check.rule, deaths[0]),)
+        findings += (_cited(deaths[0], job.check.rule),)
     if not findings:
         return result
     is_dead = any(_DEATH.search(each.message) for each in findings)
@@ -95,15 +98,11 @@ def perform(job: Job) -> Result:
     return replace(result, status=status, findings=findings, output="\n".join(logged))
 
 
-# How a proxy says that the vendor behind it crashed or hung.
-_DEATH = re.compile(r"its process (was killed|exited|did not|closed its)")
-
-
 def _cited(message: str, rule: str) -> Finding:
     """The loader and the proxy end a message with the rule, where they know it."""
     if match := re.fullmatch(r"(.*) \(rule ([\d.]+)\)", message, re.DOTALL):
         return Finding(match[2], match[1])
-    return Finding(rule, message)
+    return Finding("4.2" if _GAVE_UP.search(message) else rule, message)
 
 
 def _contract(job: Job) -> Result:

@@ -215,5 +215,7 @@ def status_of(attempt: Callable[[], object]) -> str:
     try:
         attempt()
     except VendorError as cause:
+        if cause.status == "device lost":  # It is never an answer, and may stand for a crash.
+            raise
         return cause.status
     return "ok"
