@@ -4,12 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from splice.errors import VendorError
-from splice.ethos import bytecode, container, fidelity, probe, vela
+from splice.ethos import bytecode, container, fidelity, probe, trial, vela
 from splice.ethos.bytecode import Job
 from splice.ethos.container import Layout
 from splice.ethos.settings import Settings, read_settings
 from splice.graph.extract import extract
 from splice.graph.ir import NO_TENSOR, Graph, ModelFile, Operator, Tensor
+from splice.graph.tflite_writer import write_tflite
 from splice.native.environment import Verdict
 
 
@@ -40,11 +41,18 @@ class VelaCompiler:
         settings = read_settings(target, options)
         graph = vela.named_by_index(graph)
         if _is_precompiled(graph):
-            compiler, jobs = "a model compiled by Vela", _jobs(graph.tensors, graph.operators)
-        else:
-            compiler, jobs = f"Vela {vela.installation().version}", list(_compile(graph, settings))
-        ports = ([graph.tensors[i] for i in side] for side in (graph.inputs, graph.outputs))
-        return bytecode.encode(compiler, graph.name, *ports, jobs=jobs)
+            return _encode("Vela, beforehand", graph, _jobs(graph.tensors, graph.operators))
+        compiler = f"Vela {vela.installation().version}"
+        return vela.remembered(
+            settings,
+            repr(replace(settings, cache=None)).encode() + write_tflite(graph),
+            lambda: _encode(compiler, graph, list(_compile(graph, settings))),
+        )
+
+
+def _encode(compiler: str, graph: Graph, jobs: Sequence[Job]) -> bytes:
+    inputs, outputs = ([graph.tensors[i] for i in side] for side in (graph.inputs, graph.outputs))
+    return bytecode.encode(compiler, graph.name, inputs, outputs, jobs)
 
 
 def _is_precompiled(graph: Graph) -> bool:
@@ -78,7 +86,7 @@ def _jobs(tensors: Sequence[Tensor], operators: Sequence[Operator]) -> list[Job]
 
 
 def _compile(graph: Graph, settings: Settings) -> Iterator[Job]:
-    """Vela takes each operator on its own, so if it fails on them together they are divided."""
+    """Vela takes each operator on its own, so if it goes wrong with them together, divide them."""
     try:
         yield from _compile_together(graph, settings)
     except vela.RefusedError as cause:
@@ -93,8 +101,12 @@ def _compile_together(graph: Graph, settings: Settings) -> list[Job]:
     compiled = container.adopt(result.model).graphs[0]
     ours = {tensor.name: tensor for tensor in graph.tensors}
     ports = {*compiled.inputs, *compiled.outputs}
-    tensors = [ours[t.name] if i in ports else t for i, t in enumerate(compiled.tensors)]
+    tensors = [ours.get(t.name, t) if i in ports else t for i, t in enumerate(compiled.tensors)]
     jobs = _jobs(tensors, compiled.operators)
+    if len(graph.operators) > 1:  # One alone has had its trial.
+        exact = all(fidelity.may_be_exact(graph, op) for op in graph.operators)
+        if max(trial.deviations(graph, result.model).values()) > (0 if exact else 1):
+            raise vela.RefusedError("its results differ from reference")
     cycles = result.cycles if len(jobs) == 1 else 0  # The estimate is for the whole model.
     in_sram = settings.memory_mode == "Sram_Only"
     return [replace(job, estimated_cycles=cycles, constants_in_sram=in_sram) for job in jobs]

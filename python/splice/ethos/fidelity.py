@@ -3,8 +3,8 @@
 An operator is called exact if it is listed here and its trial showed no difference either.
 """
 
-import math
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
@@ -102,6 +102,10 @@ def has_exact_arithmetic(graph: Graph, op: Operator) -> bool:
     return op.kind in ("MEAN", "SOFTMAX") or _only_selects(graph, op)
 
 
+def may_be_exact(graph: Graph, op: Operator) -> bool:
+    return can_be_swept(graph, op) or has_exact_arithmetic(graph, op)
+
+
 def with_exact_multipliers(graph: Graph) -> Graph:
     """Vela multiplies the scales of a FULLY_CONNECTED in float32, unless each channel has its own.
     So this repeats the one scale for each.
@@ -159,18 +163,17 @@ def _has_exact_multiplier(graph: Graph, op: Operator) -> bool:
 
 
 def _has_exact_average(op: Operator, source: Tensor, result: Tensor) -> bool:
-    """The NPU multiplies by a 32-bit reciprocal, whose error grows with the window. Vela makes a
-    convolution of a pool with a long stride.
+    """The NPU multiplies by a 32-bit reciprocal and rounds twice. That is exact while its error is
+    less than the distance from any average to a half, of which an odd window leaves less to spare.
+    Vela makes a convolution of a pool with a long stride.
     """
-    count, strides = (
-        [int(str(op.attributes[name])) for name in names]
-        for names in (("filter_height", "filter_width"), ("stride_h", "stride_w"))
+    height, width, stride_h, stride_w = (
+        cast(int, op.attributes[name])
+        for name in ("filter_height", "filter_width", "stride_h", "stride_w")
     )
-    steps = (
-        stride for stride, length in zip(strides, result.shape[1:3], strict=True) if length > 1
-    )
+    count, (_, rows, columns, _) = height * width, result.shape
     return (
         _scaling(source) == _scaling(result)
-        and max(steps, default=1) <= _LONGEST_STRIDE
-        and math.prod(count) ** 2 << source.type.bits <= 1 << 30
+        and max(stride_h * (rows > 1), stride_w * (columns > 1)) <= _LONGEST_STRIDE
+        and count ** (1 + count % 2) << source.type.bits < 1 << 30
     )

@@ -8,14 +8,12 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
-from importlib import resources
 
-import splice
 from splice.ethos import fidelity, trial, vela
-from splice.ethos.cache import cached
 from splice.ethos.container import CUSTOM_NAME
 from splice.ethos.settings import Settings
 from splice.graph.builder import GraphBuilder
+from splice.graph.extract import extract
 from splice.graph.ir import NO_TENSOR, Graph, Operator
 from splice.graph.tflite_writer import write_tflite
 
@@ -34,13 +32,11 @@ def examine(graph: Graph, operators: Sequence[Operator], settings: Settings) -> 
         return []
 
     def find() -> bytes:
-        findings = _examine(graph, operators, replace(settings, cache=None))
+        findings = _examine(graph, operators, settings)
         return json.dumps([astuple(finding) for finding in findings]).encode()
 
-    simulator = resources.files("splice") / "sdk" / "vendors" / "libsplice_vendor_ethos_u_sim.so"
-    versions = f"{splice.__version__} {vela.installation().version} {settings.config}"
-    key = versions.encode() + simulator.read_bytes() + write_tflite(_apart(graph, operators))
-    return [Finding(*fields) for fields in json.loads(cached(settings.cache, key, find))]
+    key = settings.config.encode() + write_tflite(_apart(graph, operators))
+    return [Finding(*fields) for fields in json.loads(vela.remembered(settings, key, find))]
 
 
 def _examine(graph: Graph, operators: Sequence[Operator], settings: Settings) -> list[Finding]:
@@ -61,7 +57,10 @@ def _examine_together(
     result = vela.run_vela(probe, settings, quickly=True)
     refusals = _refusals(probe, result)
     taken = [op for op in probe.operators if op not in refusals]
-    steps = dict(zip(taken, trial.deviations(probe, taken, result.model), strict=True))
+    read = {index for op in taken for index in op.inputs}
+    ports = [i for i in probe.inputs if i in read], [i for op in taken for i in op.outputs]
+    found = trial.deviations(extract(probe.tensors, taken, *ports), result.model)
+    steps = {op: max(found[probe.tensors[index].name] for index in op.outputs) for op in taken}
     sweeps = dict(zip(swept, probe.operators[len(operators) :], strict=True))
 
     def finding(op: Operator, alone: Operator) -> Finding:

@@ -1,7 +1,7 @@
-"""Runs what Vela made of some independent operators beside `reference`.
+"""Runs what Vela made of a graph beside `reference`, on seeded random inputs.
 
-Vela accepts a few operators that it then compiles wrongly, and others for which it uses a mode that
-is not simulated. Which ones depends on shapes and scales, so they are found by trying.
+Vela compiles a few operators wrongly, alone or once it has fused them, and for some others it uses
+a mode that is not simulated. Which ones depends on shapes and scales, so they are found by trying.
 """
 
 import warnings
@@ -13,8 +13,7 @@ import numpy as np
 from splice.errors import Error, VendorWarning
 from splice.ethos.container import CUSTOM_NAME
 from splice.ethos.vela import RefusedError
-from splice.graph.extract import extract
-from splice.graph.ir import NO_TENSOR, Array, Graph, ModelFile, Operator, Tensor
+from splice.graph.ir import Array, Graph, ModelFile, Tensor
 from splice.graph.tflite_writer import write_tflite
 from splice.loading import load
 
@@ -23,33 +22,35 @@ _MOST_ROUNDS = 32
 _BYTES_FOR_ALL_ROUNDS = 1 << 18
 
 
-def deviations(graph: Graph, operators: Sequence[Operator], compiled: ModelFile) -> list[int]:
-    """The most steps by which each operator's results differ. No two share a tensor."""
-    if not operators:
-        return []
-    tensors = graph.tensors
-    inputs = [
-        [i for i in dict.fromkeys(op.inputs) if i != NO_TENSOR and not tensors[i].is_constant]
-        for op in operators
+def deviations(graph: Graph, compiled: ModelFile) -> dict[str, int]:
+    """The most steps by which each output differs, by its name. `compiled` may also have operators
+    that it leaves to the CPU and that `graph` lacks.
+    """
+    if not graph.operators:
+        return {}
+    ports = [graph.tensors[index] for index in (*graph.inputs, *graph.outputs)]
+    size = sum(tensor.nbytes for tensor in graph.tensors if not tensor.is_constant)
+    given, generator = set(graph.inputs), np.random.default_rng(0)
+    operands = [
+        [graph.tensors[index] for index in dict.fromkeys(op.inputs) if index in given]
+        for op in graph.operators
     ]
-    read, written = [i for own in inputs for i in own], [i for op in operators for i in op.outputs]
-    size = sum(tensors[index].nbytes for index in (*read, *written))
-    generator, feeds = np.random.default_rng(0), []
-    for _ in range(min(_MOST_ROUNDS, 1 + _BYTES_FOR_ALL_ROUNDS // size)):
-        operands = ([tensors[index] for index in own] for own in inputs)
-        feeds.append({name: value for own in operands for name, value in _draw(own, generator)})
-
-    names = {tensors[index].name for index in (*read, *written)}
-    ours = _run("ethos_u_sim", _npu_part(compiled, names), feeds, {"sram": "1024M"})
-    theirs = _run("reference", extract(tensors, operators, read, written), feeds, {})
-    return [
-        max(
+    feeds = [
+        {name: value for own in operands for name, value in _draw(own, generator)}
+        for _ in range(min(_MOST_ROUNDS, 1 + _BYTES_FOR_ALL_ROUNDS // size))
+    ]
+    npu_part = _npu_part(compiled, {port.name for port in ports})
+    ours = _run("ethos_u_sim", npu_part, feeds, {"sram": "1024M"})
+    theirs = _run("reference", graph, feeds, {})
+    if any(name not in ours[0] or ours[0][name].size != a.size for name, a in theirs[0].items()):
+        raise RefusedError("Vela loses an output, or changes its size")
+    return {
+        name: max(
             int(np.abs(actual[name].astype(float).ravel() - expected[name].ravel()).max())
             for actual, expected in zip(ours, theirs, strict=True)
-            for name in (tensors[index].name for index in op.outputs)
         )
-        for op in operators
-    ]
+        for name in theirs[0]
+    }
 
 
 def _draw(operands: Sequence[Tensor], generator: np.random.Generator) -> list[tuple[str, Array]]:
@@ -74,7 +75,8 @@ def _npu_part(compiled: ModelFile, names: set[str]) -> ModelFile:
         for side in (graph.inputs, graph.outputs)
     )
     streams = tuple(op for op in graph.operators if op.custom_name == CUSTOM_NAME)
-    if not {i for op in streams for i in op.inputs[4:]} <= set(inputs):
+    written = {index for op in streams for index in op.outputs}
+    if not written.union(inputs).issuperset(index for op in streams for index in op.inputs[4:]):
         raise RefusedError("Vela leaves part of it to the CPU")
     return replace(
         compiled, graphs=(replace(graph, operators=streams, inputs=inputs, outputs=outputs),)

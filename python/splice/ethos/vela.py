@@ -1,14 +1,16 @@
-"""Runs Vela. It gets a process of its own, because it prints, and some models crash it."""
+"""Runs Vela. It gets a process of its own, because it prints, and may crash or hang."""
 
 import json
 import signal
 import subprocess
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib import metadata, resources, util
 from pathlib import Path
 
+import splice
 from splice.errors import VendorError
 from splice.ethos.cache import cached
 from splice.ethos.fidelity import with_exact_multipliers
@@ -19,6 +21,7 @@ from splice.graph.tflite_writer import write_tflite
 
 _DISTRIBUTION = "ethos-u-vela"
 _LONGEST_COMPLAINT = 300
+_LEAST_SECONDS = 10  # Of processor time. Vela needs a small part of what it is allowed.
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,13 @@ def installation() -> Installation:
     )
 
 
+def remembered(settings: Settings, key: bytes, make: Callable[[], bytes]) -> bytes:
+    """Caches a result of Vela and the trials, which also depends on the code that made it."""
+    simulator = resources.files("splice") / "sdk" / "vendors" / "libsplice_vendor_ethos_u_sim.so"
+    versions = f"{splice.__version__} {installation().version}".encode()
+    return cached(settings.cache, versions + simulator.read_bytes() + key, make)
+
+
 def named_by_index(graph: Graph) -> Graph:
     """Vela keeps names and not indices, so these let its results be traced back. It would also set
     a dimension that is marked as dynamic to 1.
@@ -61,17 +71,17 @@ def named_by_index(graph: Graph) -> Graph:
 
 def run_vela(graph: Graph, settings: Settings, *, quickly: bool = False) -> Result:
     """`quickly` is for when only Vela's choice of operators matters, and not its use of memory."""
-    vela = installation()
+    vela, model = installation(), write_tflite(with_exact_multipliers(graph))
     request = {
         "packages": str(vela.directory.parent),
         "architecture": "EthosU65" if "u65" in settings.config else "EthosU55",
         "system": _system(vela, settings),
         "options": _options(settings, quickly),
+        "seconds": _LEAST_SECONDS + len(model) // 100_000 + len(graph.operators) // 4,
     }
-    message = json.dumps(request).encode() + b"\n" + write_tflite(with_exact_multipliers(graph))
-    reply = cached(settings.cache, vela.version.encode() + message, lambda: _exchange(message))
-    log, cycles, model = reply.split(b"\n", 2)
-    return Result(read_tflite(model), int(cycles), json.loads(log))
+    reply, log = _exchange(json.dumps(request).encode() + b"\n" + model)
+    cycles, _, compiled = reply.partition(b"\n")
+    return Result(read_tflite(compiled), int(cycles), log)
 
 
 def _system(vela: Installation, settings: Settings) -> str:
@@ -101,8 +111,8 @@ def _options(settings: Settings, quickly: bool) -> str:
     )
 
 
-def _exchange(message: bytes) -> bytes:
-    """The log on a line of JSON, and then the process's own reply."""
+def _exchange(message: bytes) -> tuple[bytes, str]:
+    """The process's reply, and Vela's log."""
     program = (resources.files(__package__) / "vela_process.py").read_text("utf-8")
     try:
         done = subprocess.run(
@@ -113,11 +123,13 @@ def _exchange(message: bytes) -> bytes:
     log = done.stderr.decode(errors="replace")
     if "Traceback" in log or done.returncode == -signal.SIGKILL:  # It is not about this model.
         raise VendorError(f"Vela {installation().version} could not run: {_complaint(log)}")
+    if done.returncode == -signal.SIGXCPU:
+        raise RefusedError("Vela does not finish compiling it")
     if done.returncode < 0:
         raise RefusedError(f"Vela crashed: {signal.strsignal(-done.returncode)}")
     if done.returncode:
         raise RefusedError(f"Vela failed: {_complaint(log)}")
-    return json.dumps(log).encode() + b"\n" + done.stdout
+    return done.stdout, log
 
 
 def _complaint(log: str) -> str:

@@ -6,6 +6,7 @@ a line and then the compiled model. Whatever Vela prints goes to standard error.
 
 import json
 import os
+import resource
 import sys
 
 
@@ -14,6 +15,9 @@ def main() -> None:
     model = sys.stdin.buffer.read()
     results = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    if resource.getrlimit(resource.RLIMIT_CPU)[0] == resource.RLIM_INFINITY:
+        resource.setrlimit(resource.RLIMIT_CPU, (request["seconds"], resource.RLIM_INFINITY))
     sys.path.append(request["packages"])
     from ethosu import regor
 
