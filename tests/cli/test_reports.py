@@ -105,12 +105,13 @@ def test_mistakes_exit_2(cli, saved, arguments, words):
 
 
 def test_as_a_real_process(tmp_path):
+    (tmp_path / "empty.tflite").touch()
     command = [
         sys.executable,
         "-m",
         "splice",
         "inspect",
-        "absent.tflite",
+        "empty.tflite",
         "--library-dir",
         "nowhere",
     ]
@@ -118,5 +119,5 @@ def test_as_a_real_process(tmp_path):
     assert done.returncode == 2
     assert done.stderr.splitlines() == [
         "splice: warning: nowhere: cannot read this library directory: No such file or directory",
-        "splice: error: absent.tflite: cannot read the file: No such file or directory",
+        "splice: error: empty.tflite: this is not a TFLite model: the file is empty",
     ]
