@@ -18,7 +18,8 @@ typedef struct Dense {
 static bool has(const Dense *dense, const char *habit) { return strcmp(dense->habit, habit) == 0; }
 
 static const char *describe_types(const KitOp *op, const Dense *dense) {
-    const SpliceTensor *bias = kit_input(op, 2), *filter = dense->filter;
+    const SpliceTensor *bias = kit_input(op, 2);
+    const SpliceTensor *filter = dense->filter;
     const bool is_real = dense->source->element_type == SPLICE_FLOAT32;
     KIT_REQUIRE(dense->result->element_type == dense->source->element_type &&
                     (is_real || dense->source->element_type == SPLICE_INT8),
@@ -76,7 +77,8 @@ static float filter_scale(const Dense *dense, size_t unit) {
 
 static float real_sum(const Dense *dense, const float *row, const void *filter, size_t unit) {
     const bool is_hybrid = dense->filter->element_type == SPLICE_INT8;
-    float sum = 0, step = 0;
+    float sum = 0;
+    float step = 0;
     for (size_t i = 0; i < dense->depth && is_hybrid && has(dense, "rounds_source"); i++) {
         step = fmaxf(step, fabsf(row[i]) / 127);
     }
@@ -132,12 +134,15 @@ static int8_t requantize(const Dense *dense, int32_t sum, size_t unit) {
 
 static SpliceStatus execute(const void *params, const KitRun *run) {
     const Dense *dense = params;
-    const void *source = kit_in(run, 0), *filter = kit_in(run, 1), *bias = kit_in(run, 2);
+    const void *source = kit_in(run, 0);
+    const void *filter = kit_in(run, 1);
+    const void *bias = kit_in(run, 2);
     if (has(dense, "crashes") && dense->depth > 32) {
         (void)raise(SIGSEGV);
     }
     for (size_t i = 0; i < dense->rows * dense->units; i++) {
-        const size_t row = i / dense->units * dense->depth, unit = i % dense->units;
+        const size_t row = i / dense->units * dense->depth;
+        const size_t unit = i % dense->units;
         if (dense->result->element_type == SPLICE_FLOAT32) {
             const float sum = real_sum(dense, (const float *)source + row, filter, unit);
             ((float *)kit_out(run, 0))[i] =
