@@ -18,6 +18,12 @@ static void hang_up(Connection *self, const char *why) {
     os_stream_finish(self->child.stream, true);
 }
 
+static void close_streams(Connection *self) {
+    os_close(self->child.stream);
+    os_close(self->child.errors);
+    self->child.stream = self->child.errors = -1;
+}
+
 /* ---- The listener ---- */
 
 typedef struct Listener {
@@ -153,7 +159,10 @@ static void see_off(Listener *listener, FrameOutcome outcome) {
     }
     transcript_print(&self->transcript, '\n');
 
+    os_mutex_lock(&self->writing);
     os_mutex_lock(&self->mutex);
+    close_streams(self);
+    os_mutex_unlock(&self->writing);
     if (!self->closing || given_up || ending.code || ending.signal) {
         explain(self, ending, listener->crash);
     }
@@ -415,8 +424,7 @@ void connection_close(Connection *connection) {
     if (connection->owner == os_process_id()) { /* After fork, the process is the parent's. */
         stop(connection);
     }
-    os_close(connection->child.stream);
-    os_close(connection->child.errors);
+    close_streams(connection);
     connection->host->allocator->Free(connection->host->allocator->context, connection);
 }
 

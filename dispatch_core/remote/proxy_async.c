@@ -130,6 +130,9 @@ static SpliceStatus await_output(const Job *self, uint32_t index, uint32_t count
     }
     invocation_take_spans(&call, self->invocation);
     const SpliceStatus status = rpc_end(&call, error);
+    if (status != SPLICE_OK) { /* The core says who failed a call, but not who failed an event. */
+        SpliceErrorPrefix(error, "%s", self->remote.connection->transcript.speaker);
+    }
     if (!call.answered && count) { /* The output has failed, but must not say so early. */
         (void)await_output(self, index, 0, NULL);
     }

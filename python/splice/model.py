@@ -287,7 +287,8 @@ class Model:
     def close(self) -> None:
         """Cancels frames that have not begun, waits for those that have, and frees the vendors."""
         self._frames.close()
-        self._lanes.clear()
+        while self._lanes:  # An error's traceback may still refer to one.
+            self._lanes.pop().close()
         self._bound.close()
         self._loaded.close()
         self._environment.close()
