@@ -1,0 +1,101 @@
+"""Both sides under ASan, UBSan and TSan: used properly, starved of memory, and lied to."""
+
+import pytest
+
+import splice
+from tests.remote.helpers import HOST, script
+from tests.support import native
+from tests.support.branching import accumulator, tangle
+from tests.support.cases import Case
+from tests.support.models import random_inputs
+
+STREAM, LOCAL, MIRROR = 0, 1, 2
+DEMANDING = {"demanding": {"async": 1, "chain": 8}}
+
+
+@pytest.fixture
+def run_hosted(monkeypatch, tmp_path):
+    """Runs a C test with its vendors in another process, whose findings would not show here."""
+
+    def run(build, program, flags, *arguments, host=None):
+        directory = build.directory
+        monkeypatch.setenv(
+            "HOSTED_PROGRAM", str(host or directory / "dispatch_core/host/splice-host")
+        )
+        monkeypatch.setenv("HOSTED_FLAGS", str(flags))
+        for name in ("ASAN", "UBSAN", "TSAN"):
+            monkeypatch.setenv(f"{name}_OPTIONS", f"log_path={tmp_path}/finding:atexit_sleep_ms=0")
+        try:
+            return native.run(directory / "tests/remote" / program, *arguments, timeout=600)
+        finally:
+            assert "".join(path.read_text() for path in tmp_path.glob("finding*")) == ""
+
+    return run
+
+
+def plan_file(folder, data, device, test_vendors):
+    options = {"library_dirs": [test_vendors], "options": DEMANDING, "max_partition_ops": 2}
+    path = folder / f"{device}.plan"
+    path.write_bytes(splice.load(data, [device, "reference"], **options).plan.data)
+    return path
+
+
+def directories(build):
+    return ":".join(str(path) for path in build.vendor_dirs if path.name != "cpu")
+
+
+@pytest.mark.parametrize(
+    ("name", "flags"), [("sanitized", STREAM), ("sanitized", LOCAL | MIRROR), ("thread", STREAM)]
+)
+def test_submissions_and_racing_sessions(name, flags, run_hosted, tmp_path, test_vendors):
+    build = native.build(name)
+    run_hosted(build, "hosted_submissions", flags, build.vendor_dirs[-1])
+    plan = plan_file(tmp_path, tangle(3, 6), "demanding:1", test_vendors)
+    assert int(run_hosted(build, "hosted_race", flags, directories(build), plan)) > 0
+
+
+@pytest.mark.parametrize(("flags", "device"), [(STREAM, "demanding"), (LOCAL, "demanding:1")])
+def test_the_proxy_survives_failed_allocations_and_damaged_replies(
+    flags, device, run_hosted, tmp_path, test_vendors, host_build
+):
+    plan = plan_file(tmp_path, tangle(3, 6, (2, 512)), device, test_vendors)
+    host = host_build.directory / "tests/remote/lying-splice-host"
+    for mode, amount in (("starve", 3), ("lie", 140)):
+        arguments = mode, amount, directories(host_build), plan
+        counts = run_hosted(native.build("sanitized"), "abuse_proxy", flags, *arguments, host=host)
+        failed, ran = map(int, counts.split())
+        assert failed > 30, (mode, failed, ran)
+
+
+def quantized():
+    """A graph with attributes and quantisation."""
+    case = Case(0)
+    quantization = case.quantization("int8")
+    value = case.input((1, 4, 4, 2), "int8", quantization)
+    return case.model(case.operator("ADD", [value, value]))
+
+
+def test_the_server_survives_failed_allocations_and_damaged_requests(tmp_path, test_vendors):
+    recorder = script(tmp_path, "splice-host-recorder", f"tee {tmp_path}/$$.tape | {HOST}")
+    for data, vendor in (
+        (tangle(3, 6), "demanding"),
+        (accumulator(), "demanding:1"),
+        (quantized(), "reference"),
+    ):
+        model = splice.load(
+            data,
+            [vendor],
+            library_dirs=[test_vendors],
+            options=DEMANDING if vendor != "reference" else None,
+            launcher=[recorder],
+            isolate=[vendor.partition(":")[0]],
+            max_partition_ops=2,
+        )
+        model.run(*random_inputs(model))
+        model.bind().profile(), model.metrics()
+        model.close()
+    tapes = sorted(tmp_path.glob("*.tape"), key=lambda tape: tape.stat().st_size)[-3:]
+    program = native.build("sanitized").directory / "tests/remote/abuse_server"
+    refused, accepted = map(int, native.run(program, 500, *tapes, timeout=600).split())
+    assert refused > 500
+    assert accepted > 50
