@@ -15,6 +15,7 @@ from splice.compiled.description import restore
 from splice.compiled.loading import check_vendors, find_devices, load_plan
 from splice.compiled.setup import Setup
 from splice.errors import InputError, ModelError, UnsupportedError, VendorError, VendorWarning
+from splice.graph.ir import Graph
 from splice.graph.operators import OPERATORS
 from splice.graph.simplify import simplify
 from splice.graph.tflite_reader import read_tflite
@@ -141,6 +142,20 @@ def view_of(environment: Environment, model: Source) -> GraphView:
             read_tflite(bytes(_read(model))), 0, {}, NativeHooks(Vendors(environment, 1, {}))
         )
         return whole_view(environment, graph)
+
+
+def graph_of(
+    available: Vendors,
+    model: Source,
+    signature: str | None = None,
+    input_shapes: Mapping[str, Sequence[int]] | None = None,
+) -> Graph:
+    """A `.tflite` model's graph, checked and simplified, as it is before it is placed."""
+    with _naming(model):
+        entry = choose_entry(read_tflite(bytes(_read(model))), signature)
+        return simplify(
+            entry.model, entry.graph, entry.shapes(input_shapes), NativeHooks(available)
+        )
 
 
 def _with_saved(options: Options, saved: image.Image | None) -> Options:

@@ -15,7 +15,7 @@ import splice
 from splice.cli.pictures import PixelScaling
 from splice.planning.hosting import DEFAULT_TIMEOUT, Hosting
 
-ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A .tflite file.")]
+ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A .tflite or .splice file.")]
 Vendors = Annotated[
     str | None,
     typer.Option(metavar="A,B", help="Vendors in order of preference. Default: every real device."),
@@ -85,11 +85,11 @@ Pixels = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print the report as JSON.")]
 
 
-def _names(listed: str) -> list[str]:
+def names(listed: str) -> list[str]:
     return re.findall(r"[^,\s]+", listed)
 
 
-def _vendor_options(settings: list[str] | None) -> dict[str, dict[str, str]]:
+def vendor_options(settings: list[str] | None) -> dict[str, dict[str, str]]:
     options: defaultdict[str, dict[str, str]] = defaultdict(dict)
     for setting in settings or ():
         name, equals, value = setting.partition("=")
@@ -132,7 +132,7 @@ class Loading:
 
     @property
     def vendor_options(self) -> dict[str, dict[str, str]]:
-        return _vendor_options(self.settings)
+        return vendor_options(self.settings)
 
     @property
     def shapes(self) -> dict[str, list[int]]:
@@ -140,13 +140,13 @@ class Loading:
 
     @property
     def hosting(self) -> Hosting:
-        isolate = self.isolate if self.isolate_only is None else _names(self.isolate_only)
+        isolate = self.isolate if self.isolate_only is None else names(self.isolate_only)
         return Hosting(isolate, self.launcher, self.timeout)
 
     def load(self, model: Path | bytes, pin: dict[int, str] | None = None) -> splice.Model:
         return splice.load(
             model,
-            None if self.vendors is None else _names(self.vendors),
+            None if self.vendors is None else names(self.vendors),
             strict=self.strict,
             threads=self.threads,
             library_dirs=self.library_dirs or (),

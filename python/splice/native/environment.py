@@ -33,6 +33,8 @@ class LibraryInfo:
     name: str = ""
     version: str = ""
     has_compiler: bool = False
+    abi_version: str = ""
+    imports_device_buffers: bool = False
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,13 @@ def _info(library: CData) -> LibraryInfo:
         return LibraryInfo(*identity, text(info.message))
     vendor = info.vendor
     return LibraryInfo(
-        *identity, None, text(vendor.name), text(vendor.version), bool(vendor.compiler)
+        *identity,
+        None,
+        text(vendor.name),
+        text(vendor.version),
+        bool(vendor.compiler),
+        "{}.{}".format(*divmod(vendor.abi_version, 1 << 16)),
+        bool(vendor.buffer_handlers and vendor.buffer_handlers.Import),
     )
 
 

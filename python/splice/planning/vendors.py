@@ -56,12 +56,16 @@ def _listing_failures() -> Iterator[None]:
             raise VendorError(f"{cause}{LAUNCH_REMEDY}", cause.status) from None
 
 
-def _check_hosted(environment: Environment, hosting: Hosting) -> None:
-    found = [info.id for info in environment.libraries if info.id]
-    for vendor in hosting.ids or ():
-        if vendor not in found:
+def check_listed(environment: Environment, ids: Iterable[str]) -> None:
+    """Raises unless a library of each id was found, whether or not it loaded."""
+    for vendor in ids:
+        if not vendor or all(info.id != vendor for info in environment.libraries):
             raise _no_such_vendor(environment, vendor)
-    if hosting.launcher is not None and not found:
+
+
+def _check_hosted(environment: Environment, hosting: Hosting) -> None:
+    check_listed(environment, hosting.ids or ())
+    if hosting.launcher is not None and not any(info.id for info in environment.libraries):
         raise _no_such_vendor(environment, "<id>", "splice-host finds no vendors")
 
 
@@ -166,6 +170,5 @@ class Vendors:
         )
 
     def _find(self, vendor: str) -> Library:
-        if not vendor or all(info.id != vendor for info in self.environment.libraries):
-            raise _no_such_vendor(self.environment, vendor)
+        check_listed(self.environment, [vendor])
         return self.environment.find_library(vendor)

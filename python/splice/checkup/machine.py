@@ -1,0 +1,93 @@
+"""What matters for inference about the machine that this process runs on."""
+
+import os
+import platform
+import re
+import struct
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+# Linux's names for instructions that sum products of bytes, and the makers' own.
+_DOT_PRODUCTS = {
+    "asimddp": "dotprod",
+    "i8mm": "i8mm",
+    "avx_vnni": "AVX-VNNI",
+    "avx512_vnni": "AVX-512 VNNI",
+    "amx_int8": "AMX-INT8",
+}
+_VECTORS = {
+    "neon": "NEON",
+    "asimd": "NEON",
+    "sve": "SVE",
+    "sve2": "SVE2",
+    "avx2": "AVX2",
+    "avx512f": "AVX-512",
+}
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """Cores of one kind. Their role is "big", "middle" or "little", or empty if all are alike."""
+
+    role: str
+    cores: tuple[int, ...]
+    capacity: int | None  # The scheduler's rating, of which 1024 is the most.
+    max_mhz: int | None
+
+
+@dataclass(frozen=True)
+class Machine:
+    architecture: str  # The kernel's.
+    user_space_bits: int
+    vector_instructions: tuple[str, ...]
+    dot_product_instructions: tuple[str, ...]
+    clusters: tuple[Cluster, ...]
+    usable_cores: int
+
+
+def describe(root: Path = Path("/")) -> Machine:
+    """`root` holds `proc` and `sys`."""
+    lines = re.findall(r"^(?:Features|flags)\s*:(.*)", _read(root / "proc/cpuinfo"), re.MULTILINE)
+    # A thread may move to any core, so only what all of them have can be used.
+    features = set.intersection(*(set(line.split()) for line in lines or [""]))
+    return Machine(
+        platform.machine(),
+        8 * struct.calcsize("P"),
+        tuple(dict.fromkeys(name for flag, name in _VECTORS.items() if flag in features)),
+        tuple(name for flag, name in _DOT_PRODUCTS.items() if flag in features),
+        _clusters(root / "sys/devices/system/cpu"),
+        len(os.sched_getaffinity(0)),
+    )
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text(errors="replace")
+    except OSError:
+        return ""
+
+
+def _number(path: Path) -> int:
+    text = _read(path).strip()
+    return int(text) if text.isdecimal() else 0
+
+
+def _clusters(folder: Path) -> tuple[Cluster, ...]:
+    cores = sorted(
+        (_number(core / "cpu_capacity"), _number(core / "cpufreq/cpuinfo_max_freq"), int(match[1]))
+        for core in folder.glob("cpu*")
+        if (match := re.fullmatch(r"cpu(\d+)", core.name))
+    )
+    # Cores of one kind are often binned a little apart, so only a clear step begins another kind.
+    kinds: defaultdict[tuple[int, int], list[int]] = defaultdict(list)
+    leader = (0, 0)
+    for capacity, frequency, number in reversed(cores):
+        if not kinds or (capacity or frequency) < 0.9 * (leader[0] or leader[1]):
+            leader = capacity, frequency
+        kinds[leader].append(number)
+    roles = ["big", *["middle"] * (len(kinds) - 2), "little"] if len(kinds) > 1 else [""]
+    return tuple(
+        Cluster(role, tuple(sorted(numbers)), capacity or None, frequency // 1000 or None)
+        for role, ((capacity, frequency), numbers) in zip(roles, kinds.items(), strict=False)
+    )
