@@ -28,26 +28,38 @@ A = np.arange(6, dtype=np.float32).reshape(2, 3)
 NEGATED = lists([-order()])
 
 
-@pytest.mark.parametrize("is_async", [0, 1], ids=["blocking", "async"])
-def test_killing_a_vendor_in_mid_inference(is_async, test_vendors):
-    gate = Gate()
-    for descriptor in gate.options.values():
+@pytest.fixture
+def gate():
+    made = Gate()
+    for descriptor in made.options.values():
         os.set_inheritable(descriptor, True)
+    yield made
+    made.close()
 
-    def load():
-        options = {"demanding": {"async": is_async, **gate.options}}
+
+@pytest.fixture
+def load_gated(gate, test_vendors):
+    """Two partitions that overlap in an isolated vendor, and stop at the gate."""
+
+    def load(is_async, **arguments):
         return splice.load(
             two_branches(),
             ["demanding:1"],
             library_dirs=[test_vendors],
-            options=options,
+            options={"demanding": {"async": is_async, **gate.options}},
             max_partition_ops=1,
             isolate=True,
+            **arguments,
         )
 
+    return load
+
+
+@pytest.mark.parametrize("is_async", [0, 1], ids=["blocking", "async"])
+def test_killing_a_vendor_in_mid_inference(is_async, load_gated, gate):
     bystanders = splice.load(adder(), ["cpu"], isolate=True), splice.load(adder(), ["cpu"])
     before = children(), descriptors()
-    model = load()
+    model = load_gated(is_async)
     (victim,) = children() - before[0]
     frame = model.run_async(A, A)
     gate.await_starts(2)
@@ -63,11 +75,10 @@ def test_killing_a_vendor_in_mid_inference(is_async, test_vendors):
     model.close()
     assert (children(), descriptors()) == before
 
-    with load() as again:
+    with load_gated(is_async) as again:
         gate.let_through(2)
         assert lists(again.run(A, 2 * A)) == lists([2 * A, 4 * A])
     assert (children(), descriptors()) == before
-    gate.close()
 
 
 @pytest.mark.parametrize(
@@ -93,6 +104,12 @@ def test_a_hang_is_an_error_and_the_process_is_killed(load_unruly, hosted):
     with pytest.raises(splice.Error, match=r"unruly.*not finish Invoke within the timeout of 2 s"):
         model.run(order(Order.HANG))
     assert children() == before
+
+
+def test_a_submission_that_hangs_fails_its_events(load_gated):
+    model = load_gated(1, timeout=2)
+    with pytest.raises(splice.Error, match=r"demanding.*not finish InvokeAsync within the timeout"):
+        model.run(A, A)
 
 
 def test_a_death_between_calls_is_reported_by_the_next(load_unruly):

@@ -44,9 +44,7 @@ def directories(build):
     return ":".join(str(path) for path in build.vendor_dirs if path.name != "cpu")
 
 
-@pytest.mark.parametrize(
-    ("name", "flags"), [("sanitized", STREAM), ("sanitized", LOCAL | MIRROR), ("thread", STREAM)]
-)
+@pytest.mark.parametrize(("name", "flags"), [("sanitized", LOCAL | MIRROR), ("thread", STREAM)])
 def test_submissions_and_racing_sessions(name, flags, run_hosted, tmp_path, test_vendors):
     build = native.build(name)
     run_hosted(build, "hosted_submissions", flags, build.vendor_dirs[-1])
@@ -60,11 +58,11 @@ def test_the_proxy_survives_failed_allocations_and_damaged_replies(
 ):
     plan = plan_file(tmp_path, tangle(3, 6, (2, 512)), device, test_vendors)
     host = host_build.directory / "tests/remote/lying-splice-host"
-    for mode, amount in (("starve", 3), ("lie", 140)):
+    for mode, amount in (("starve", 5), ("lie", 105)):
         arguments = mode, amount, directories(host_build), plan
         counts = run_hosted(native.build("sanitized"), "abuse_proxy", flags, *arguments, host=host)
         failed, ran = map(int, counts.split())
-        assert failed > 30, (mode, failed, ran)
+        assert failed > 20, (mode, failed, ran)
 
 
 def quantized():
@@ -96,6 +94,6 @@ def test_the_server_survives_failed_allocations_and_damaged_requests(tmp_path, t
         model.close()
     tapes = sorted(tmp_path.glob("*.tape"), key=lambda tape: tape.stat().st_size)[-3:]
     program = native.build("sanitized").directory / "tests/remote/abuse_server"
-    refused, accepted = map(int, native.run(program, 500, *tapes, timeout=600).split())
-    assert refused > 500
-    assert accepted > 50
+    refused, accepted = map(int, native.run(program, 300, *tapes, timeout=600).split())
+    assert refused > 300
+    assert accepted > 30

@@ -88,8 +88,12 @@ class Examination:
         self._devices = [d for vendor in healthy for d in self.available.devices(vendor.id)]
         self.vendors = [vendor for vendor in self.vendors if ids is None or vendor.id in ids]
 
-    def examine(self, model: Graph | None) -> Iterator[str]:
-        """Fills in `vendors`, and gives each device's label as it begins on it."""
+    def examine(self, model: Graph | None, thorough: bool = False) -> Iterator[str]:
+        """Fills in `vendors`, and gives each device's label as it begins on it.
+
+        A compiler on a host may compile each operator that it is asked about, so only a `thorough`
+        examination asks it about them all.
+        """
         for vendor in self.vendors:
             for device in (each for each in self._devices if each.vendor == vendor.id):
                 yield device.label
@@ -97,7 +101,11 @@ class Examination:
                 vendor.devices.append(facts)
                 try:
                     vendor.compiler = self._locate_compiler(device)
-                    self._probe(device, facts, model, vendor.compiler != "absent")
+                    if model is not None:
+                        verdicts = compilers.verdicts(self.environment, device, model)
+                        facts.model = share_of(model, verdicts)
+                    if vendor.compiler != "absent":
+                        self._probe(device, facts, thorough or vendor.compiler == "device")
                 except Error as cause:
                     facts.problems.append(str(cause))
 
@@ -106,13 +114,10 @@ class Examination:
             return "device"
         return "host" if compilers.find_compiler(self.environment, device.library) else "absent"
 
-    def _probe(self, device: Device, facts: DeviceFacts, model: Graph | None, asks: bool) -> None:
-        if model is not None:
-            facts.model = share_of(model, compilers.verdicts(self.environment, device, model))
-        if not asks:
-            return
+    def _probe(self, device: Device, facts: DeviceFacts, all_operators: bool) -> None:
         facts.formats = probes.formats(self.environment, device)
-        facts.operators = probes.operators(self.environment, device)
+        if all_operators:
+            facts.operators = probes.operators(self.environment, device)
         taken = [name for name, refusal in facts.formats.items() if refusal is None]
         if taken:
             needs = probes.port(self.environment, device, taken[0])

@@ -56,7 +56,7 @@ def doctor(
     ids = None if vendors is None else options.names(vendors)
     found = Examination(library_dirs or (), given.vendor_options, ids, launcher, timeout)
     graph = None if model is None else graph_of(found.available, model, signature, given.shapes)
-    _show_progress(found.examine(graph))
+    _show_progress(found.examine(graph, list_operators))
     # With a launcher the vendors are on another machine, and this one is beside the point.
     here = None if launcher else machine.describe()
     totals = None if graph is None else _totals(model, graph)
@@ -146,6 +146,8 @@ def _device_lines(device: "DeviceFacts", operators_asked: int) -> Iterator[tuple
     yield "Device", f"{device.label}: {device.name} ({_listed(traits)})"
     if device.operators is not None:
         yield "  Operators", f"{len(device.operators)} of {operators_asked}"
+    elif device.formats is not None and not device.problems:
+        yield "  Operators", "use --operators, since its compiler may take a minute"
     if device.formats is not None:
         yield "  Formats", _listed(name for name, why in device.formats.items() if why is None)
     yield "  Imports", _listed(device.imports)
