@@ -152,7 +152,7 @@ def _report(session: "Session", seconds: float, is_partial: bool) -> dict[str, A
     from splice.conformance.session import STARTS
 
     results, matrix = _in_order(session), _matrix(session)
-    counts = Counter(result.status for result in results)
+    counts: Counter[str] = Counter(result.status for result in results)
     ran = sum(cell.ran for cell in matrix)
     starts = session.results.get(STARTS)
     return {
@@ -235,7 +235,7 @@ def _show_areas(results: Sequence["Result"]) -> None:
         areas[result.check.partition(".")[0]].append(result)
     rows = []
     for area, own in areas.items():
-        counts = Counter(result.status for result in own)
+        counts: Counter[str] = Counter(result.status for result in own)
         reasons = dict.fromkeys(result.note for result in own if result.status == "skipped")
         rows.append([area, *(counts[status] or "" for status in _STATUSES), "; ".join(reasons)])
     headings = ["Area", *(f">{status.title()}" for status in _STATUSES), "Skipped because"]

@@ -12,7 +12,7 @@ from splice.conformance import numbers
 from splice.conformance.areas import AREAS
 from splice.conformance.host.rig import Rig
 from splice.conformance.registry import BODIES, Check
-from splice.conformance.results import BrokenRuleError, Finding, NotApplicableError, Result
+from splice.conformance.results import BrokenRuleError, Finding, NotApplicableError, Result, Status
 from splice.conformance.target import Target
 from splice.conformance.trace import Trace, is_from_layer
 from splice.errors import VendorError
@@ -94,7 +94,7 @@ def perform(job: Job) -> Result:
     if not findings:
         return result
     is_dead = any(_DEATH.search(each.message) for each in findings)
-    status = "crashed" if is_dead else "failed"
+    status: Status = "crashed" if is_dead else "failed"
     return replace(result, status=status, findings=findings, output="\n".join(logged))
 
 
@@ -139,7 +139,7 @@ def _numbers(job: Job) -> Result:
         for each in outcome.failures
     )
     if findings or outcome.ran:
-        status = "failed" if findings else "passed"
+        status: Status = "failed" if findings else "passed"
         return Result(name, status, findings, "; ".join(outcome.notes), numbers=outcome)
     note = "; ".join(outcome.notes) or "the vendor claims none of it"
     return Result(name, "skipped", note=note, numbers=outcome)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -74,7 +75,7 @@ class _Sketch(GraphBuilder):
 
     def layer(self, kind: str, x: int) -> int:
         """One that keeps the shape, the type and roughly the size of its values."""
-        window = {"padding": 0, "stride_h": 1, "stride_w": 1}
+        window: dict[str, Any] = {"padding": 0, "stride_h": 1, "stride_w": 1}
         if kind in ("ADD", "SUB", "MUL"):
             return self.operator(kind, [x, self.operand(self.tensors[x].shape)])
         if kind == "MAX_POOL_2D":
@@ -89,8 +90,9 @@ class _Sketch(GraphBuilder):
             if self.dtype.kind == "f"
             else self.constant(np.ones(_CHANNELS, np.int32), Quantization.of(0.05 * scale))
         )
-        extra = {} if is_full else {"depth_multiplier": 1}
-        return self.operator(kind, [x, weights, bias], **window, **extra)
+        if not is_full:
+            window["depth_multiplier"] = 1
+        return self.operator(kind, [x, weights, bias], **window)
 
 
 def layers(seed: int, depth: int, side: int = SMALL) -> Iterator[Probe]:

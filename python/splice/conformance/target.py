@@ -61,7 +61,7 @@ class Target:
             raise InputError("the timeout must be more than zero seconds")
         subject = Subject(
             name,
-            (*folders, *map(os.fspath, library_dirs)),
+            (*folders, *(os.fspath(each) for each in library_dirs)),
             {
                 k: str(v).lower() if isinstance(v, bool) else str(v)
                 for k, v in (options or {}).items()
@@ -70,7 +70,7 @@ class Target:
             IN_PROCESS
             if launcher is None
             else Hosting(launcher=launcher, timeout=timeout, mirror=True),
-            tuple(map(os.fspath, custom_op_libraries)),
+            tuple(os.fspath(each) for each in custom_op_libraries),
         )
         settings = Settings(seed, thorough, Path(failures))
         return cls(subject, settings, tuple(map(Path, models)), timeout, in_process)

@@ -18,7 +18,6 @@ from splice.errors import Error, VendorError
 from splice.graph.ir import NO_TENSOR, ElementType, Graph, Tensor
 from splice.native._ffi import ffi, lib
 from splice.native.dispatch import GraphView
-from splice.native.handle import struct
 
 
 def _two_sizes(rig: Rig) -> list[Probe]:
@@ -61,9 +60,11 @@ def keeps_several_entry_points(rig: Rig) -> None:
         for part, name in zip(_two_sizes(rig), ("first", "second"), strict=True)
     ]
     graphs = ffi.new("SpliceGraph *[]", [part.view.pointer.graphs[0] for part in parts])
-    both = struct("SpliceGraphView", graph_count=2, entry_count=2, graphs=graphs)
+    both = parts[0].new_view()
+    both.pointer.graphs = graphs
+    both.pointer.graph_count = both.pointer.entry_count = len(graphs)
     try:
-        executable = _load_view(rig, parts[0], _Borrowed(both, (graphs, parts)))
+        executable = _load_view(rig, parts[0], both)
     except VendorError as cause:
         need(cause.status != "unsupported", "it takes one entry point at a time")
         raise
@@ -75,13 +76,7 @@ def keeps_several_entry_points(rig: Rig) -> None:
             and executable.context(index, part).ready().run() == rig.expected(0, part),
             f"entry point {index} is not that of the view",
         )
-
-
-class _Borrowed(GraphView):
-    """A view that the core did not make."""
-
-    def __init__(self, pointer: object, borrowed: object) -> None:
-        super(GraphView, self).__init__(pointer, lambda _: None, (pointer, borrowed))
+    executable.close()  # Before the graphs that its view borrows.
 
 
 @check("6.4")

@@ -78,8 +78,10 @@ def long_runs(rig: Rig) -> None:
                 context.submitted.clear()
         executables, buffers = len(device.executables), len(device.buffers)
         exercise(rig, device)
-        for made in [*device.executables[executables:], *device.buffers[buffers:]]:
-            made.close()
+        for executable in device.executables[executables:]:
+            executable.close()
+        for buffer in device.buffers[buffers:]:
+            buffer.close()
         gc.collect()
         counts.append((len(device.instance.host.live), len(_held()), len(census.threads())))
     for what, *sizes in zip(("allocations", "descriptors", "threads"), *counts, strict=True):

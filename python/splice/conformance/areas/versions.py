@@ -151,7 +151,7 @@ def declines_unknown_bits_in_a_view(rig: Rig) -> None:
     for name in ("an operator", "a tensor", "a graph", "a view"):
         view, op, tensor = _parts(rig)
         parts = {"an operator": op, "a tensor": tensor, "a graph": view.pointer.graphs[0]}
-        parts.get(name, view.pointer).must_understand = _UNKNOWN_BIT
+        (parts | {"a view": view.pointer})[name].must_understand = _UNKNOWN_BIT
         _declines(rig, view, f"{name} with an unknown must_understand bit")
 
 
