@@ -75,9 +75,10 @@ SpliceStatus handle_lock(Request *request, SpliceError *error) {
 
 SpliceStatus handle_unlock(Request *request, SpliceError *error) {
     Memory *self = request_turn(request, KIND_MEMORY);
+    REQUEST_NEEDS(self);
     uint32_t size;
     const void *bytes = get_bytes(&request->in, &size);
-    (void)reader_expect(&request->in, self && size <= self->writable_size);
+    (void)reader_expect(&request->in, size <= self->writable_size);
     SPLICE_TRY(reader_finish(&request->in, error));
     if (size) {
         memcpy(self->writable, bytes, size);
@@ -196,11 +197,15 @@ struct Download {
 const Download *downloads_read(Request *request) {
     Reader *in = &request->in;
     Download *first = NULL;
-    for (Download **link = &first; get_flag(in) && (*link = reader_allocate(in, 1, sizeof **link));
-         link = &(*link)->next) {
+    for (Download **link = &first; get_flag(in); link = &(*link)->next) {
         const Registration *self = request_object(request, KIND_REGISTRATION);
-        **link = (Download){self, get_u64(in), NULL};
-        (void)reader_expect(in, self && self->copy && (*link)->size <= self->size);
+        const uint64_t size = get_u64(in);
+        (void)reader_expect(in, self && self->copy && size <= self->size);
+        *link = reader_allocate(in, 1, sizeof **link);
+        if (!*link) {
+            break;
+        }
+        **link = (Download){self, size, NULL};
     }
     return first;
 }

@@ -78,10 +78,11 @@ SpliceStatus handle_load(Request *request, SpliceError *error) {
     Reader *in = &request->in;
     Executable *self = request_new(request, KIND_EXECUTABLE, sizeof *self, close_executable);
     const Device *device = request_object(request, KIND_DEVICE);
+    REQUEST_NEEDS(self);
     SpliceExecutableSource source = {.struct_size = sizeof source, .descriptor = -1};
     source.format = get_u32(in);
     source.lifetime = get_u32(in);
-    if (self && source.lifetime == SPLICE_UNTIL_UNLOAD) {
+    if (source.lifetime == SPLICE_UNTIL_UNLOAD) {
         request_keep(request);
     }
     uint32_t size = 0;

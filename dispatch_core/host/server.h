@@ -91,6 +91,14 @@ void request_keep(Request *request);
 /* Has the new object hold another, or fails the reader. */
 void request_depend(Request *request, Object *object);
 
+/* Returns from a handler if the reader's failure has left `pointer` NULL. */
+#define REQUEST_NEEDS(pointer)                                                                     \
+    do {                                                                                           \
+        if (!(pointer)) {                                                                          \
+            return reader_finish(&request->in, error);                                             \
+        }                                                                                          \
+    } while (0)
+
 void object_retain(Object *self);
 void object_release(Object *self); /* Ignores NULL. */
 

@@ -48,9 +48,7 @@ SpliceStatus handle_submit(Request *request, SpliceError *error) {
     Invocation *owner = request_turn(request, KIND_INVOCATION);
     const SpliceInvokeOptions options = get_invoke_options(in, os_now_ns());
     uploads_take(request);
-    if (in->status != SPLICE_OK) {
-        return reader_finish(in, error);
-    }
+    REQUEST_NEEDS(owner);
     self->invocation = owner;
     self->input_count = owner->invocation->ports[PORT_INPUT].count;
     self->output_count = owner->invocation->ports[PORT_OUTPUT].count;
@@ -59,7 +57,8 @@ SpliceStatus handle_submit(Request *request, SpliceError *error) {
     self->events = (SpliceEvent **)reader_allocate(
         in, (uint64_t)self->input_count + self->output_count, sizeof(SpliceEvent *));
     bool *gated = reader_allocate(in, self->input_count, sizeof *gated);
-    for (uint32_t i = 0; gated && i < self->input_count; i++) {
+    REQUEST_NEEDS(gated);
+    for (uint32_t i = 0; i < self->input_count; i++) {
         gated[i] = get_flag(in);
     }
     for (uint64_t i = 0; i < owner->port_count; i++) {
@@ -77,7 +76,8 @@ SpliceStatus handle_submit(Request *request, SpliceError *error) {
 
 SpliceStatus handle_signal(Request *request, SpliceError *error) {
     const Work *self = request_object(request, KIND_SUBMISSION);
-    const uint32_t index = get_below(&request->in, self ? self->input_count : 0);
+    REQUEST_NEEDS(self);
+    const uint32_t index = get_below(&request->in, self->input_count);
     uploads_take(request);
     const SpliceStatus outcome = (SpliceStatus)get_u32(&request->in);
     const char *message = get_string(&request->in);
@@ -88,7 +88,8 @@ SpliceStatus handle_signal(Request *request, SpliceError *error) {
 
 SpliceStatus handle_await(Request *request, SpliceError *error) {
     const Work *self = request_object(request, KIND_SUBMISSION);
-    const uint32_t index = get_below(&request->in, self ? self->output_count : 0);
+    REQUEST_NEEDS(self);
+    const uint32_t index = get_below(&request->in, self->output_count);
     const Download *downloads = downloads_read(request);
     SPLICE_TRY(reader_finish(&request->in, error));
     SpliceStatus outcome = SPLICE_FAILED;

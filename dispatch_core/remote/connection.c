@@ -285,7 +285,8 @@ static SpliceStatus enlist(Rpc *call, SpliceError *error) {
 
 bool rpc_make(Rpc *call) {
     Connection *self = call->connection;
-    if (call->status != SPLICE_OK || (call->status = enlist(call, &call->error)) != SPLICE_OK) {
+    call->status = call->status == SPLICE_OK ? enlist(call, &call->error) : call->status;
+    if (call->status != SPLICE_OK) {
         call->serial = 0;
         return false;
     }
@@ -304,8 +305,10 @@ bool rpc_make(Rpc *call) {
 
 SpliceStatus rpc_end(Rpc *call, SpliceError *error) {
     Connection *self = call->connection;
-    if (call->status == SPLICE_OK &&
-        (call->status = reader_finish(&call->reply, &call->error)) == SPLICE_CORRUPT) {
+    const SpliceStatus parsed =
+        call->status == SPLICE_OK ? reader_finish(&call->reply, &call->error) : SPLICE_OK;
+    rpc_check(call, parsed);
+    if (parsed == SPLICE_CORRUPT) {
         os_mutex_lock(&self->mutex);
         hang_up(self, GARBLED);
         call->status = SPLICE_FAIL(&call->error, SPLICE_DEVICE_LOST, "%s", self->cause.message);

@@ -131,9 +131,12 @@ static SpliceStatus list(const Search *self, const char *directory, SplicePool *
     put_string(&call.request, directory);
     call.reply.pool = pool;
     (void)rpc_make(&call);
-    while (get_flag(&call.reply) && (*found = reader_allocate(&call.reply, 1, sizeof **found))) {
+    for (; get_flag(&call.reply); found = &(*found)->next) {
+        *found = reader_allocate(&call.reply, 1, sizeof **found);
+        if (!*found) {
+            break;
+        }
         (*found)->path = get_string_copy(&call.reply);
-        found = &(*found)->next;
     }
     return rpc_end(&call, error);
 }

@@ -58,6 +58,7 @@ int main(int count, char **arguments) {
     CHECK(count == 5);
     const bool starves = strcmp(arguments[1], "starve") == 0;
     const uint64_t amount = strtoul(arguments[2], NULL, 10);
+    CHECK(amount > 0);
     size_t size;
     void *plan = read_file(arguments[4], &size);
     Counter counter;

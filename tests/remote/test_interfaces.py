@@ -95,6 +95,16 @@ def test_bytecode_device_memory_strides_chains_and_state(
     assert lists(there.run(*inputs)) == lists(here.run(*inputs))
 
 
+def test_a_saved_plan_runs_behind_the_validation_layer(hosted, tmp_path, monkeypatch, caplog):
+    here = splice.load(demo_model(), ["cpu"])
+    here.save(tmp_path / "model.splice")
+    monkeypatch.setenv("SPLICE_VALIDATE", "1")
+    inputs = random_inputs(here)
+    with splice.load(tmp_path / "model.splice", **hosted) as there:
+        assert lists(there.run(*inputs)) == lists(here.run(*inputs))
+    assert caplog.messages == []
+
+
 def test_threads_share_a_process(hosted):
     model = splice.load(adder((64, 512)), ["cpu"], **hosted)
     values = [np.full((64, 512), n, np.float32) for n in range(12)]
