@@ -12,7 +12,7 @@
 enum { QUARANTINE = 1024 };
 
 typedef struct Layer {
-    VendorTables outer; /* What the host sees. Its root is the handle. */
+    VendorTables outer; /* What the host sees. */
     VendorTables inner;
     SpliceValidationOptions options;
     FILE *trace;
@@ -20,8 +20,9 @@ typedef struct Layer {
     _Atomic(void *) quarantine[QUARANTINE];
 } Layer;
 
+/* Through a pointer in the root table, because a host may hand back a copy of that. */
 static inline Layer *layer_of(const SpliceVendor *vendor) {
-    return (Layer *)(uintptr_t)((const char *)vendor - offsetof(Layer, outer.root));
+    return (Layer *)(uintptr_t)((const char *)vendor->dispatch - offsetof(Layer, outer.dispatch));
 }
 
 /* The services that the vendor is given in place of the host's. */

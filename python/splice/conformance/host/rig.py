@@ -18,10 +18,11 @@ from splice.conformance.results import BrokenRuleError, NotApplicableError, need
 from splice.conformance.target import Target
 from splice.conformance.trace import Trace
 from splice.errors import Error, InputError, VendorError, WaitTimeoutError
-from splice.native._ffi import lib
+from splice.native._ffi import ffi, lib
 from splice.native.dispatch import Capabilities, GraphView
 from splice.native.environment import Environment, Library, Verdict
 from splice.native.event import Event
+from splice.native.handle import create, struct
 from splice.planning.compilers import Compiler, find_compiler
 from splice.planning.encoding import encode_graph
 from splice.planning.vendors import discover
@@ -76,6 +77,11 @@ class Rig:
     @cached_property
     def driver(self) -> Driver:
         root = lib.SpliceLibraryGetVendor(self.library._pointer)
+        if self.target.is_remote:  # The far side may never see this process's variables.
+            path = ffi.new("char[]", os.fsencode(self.trace.path))
+            options = struct("SpliceValidationOptions", trace_path=path)
+            layer = create(lib.SpliceValidationCreate, "SpliceVendor", root, options)
+            root = ffi.gc(layer, lib.SpliceValidationDestroy)
         return Driver(self.target.id, root, None if self._is_validated else self.trace)
 
     def host(self) -> Host:
