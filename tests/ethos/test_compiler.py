@@ -22,6 +22,7 @@ from tests.ethos.npu import (
     weighted,
     with_tensor,
 )
+from tests.ethos.test_operations import OTHERS
 from tests.support.cases import Case, run_on
 
 
@@ -75,6 +76,13 @@ def test_a_multiplier_formed_in_float32_is_avoided_or_admitted(form, exact):
         ours, theirs = model.run(*case.values)[0], run_on("reference", data, case.values)[0]
         worst = max(worst, np.abs(ours.astype(int) - theirs).max())
     assert worst == (0 if exact else 1)
+
+
+@pytest.mark.parametrize("name", ["product", "wide softmax"])
+def test_int16_operators_that_differ_rarely_are_not_called_exact(name):
+    case = Case(0)
+    [placement] = load(case.model(OTHERS[name][0](case, "int16"))).plan.placements
+    assert not placement.exact
 
 
 def padded_and_kept(case):

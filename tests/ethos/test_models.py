@@ -50,7 +50,8 @@ def test_models_run_wholly_on_the_simulator(name):
     data = with_logits(need_model(name).read_bytes())
     model = load(data, config="ethos-u55-128", sram="2M")
     assert [len(payloads(each)) for each in bytecode_in(model.plan.data)] == [1]
-    assert [p.kind for p in model.plan.placements if not p.exact] == []
+    inexact = [each.kind for each in model.plan.placements if not each.exact]
+    assert inexact == (["SOFTMAX"] if "int16" in name else [])
     assert_gives(model, *answered(data))
 
 

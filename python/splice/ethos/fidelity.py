@@ -97,9 +97,11 @@ def has_exact_arithmetic(graph: Graph, op: Operator) -> bool:
         return _has_exact_multiplier(graph, op)
     if op.kind == "AVERAGE_POOL_2D":
         return _has_exact_average(op, source, result)
-    if op.kind in ("ADD", "SUB", "MUL") and source.type is result.type is ElementType.INT16:
-        return True
-    return op.kind in ("MEAN", "SOFTMAX") or _only_selects(graph, op)
+    if op.kind in ("ADD", "SUB"):
+        return source.type is result.type is ElementType.INT16
+    if op.kind == "SOFTMAX":  # For int16, Vela builds its tables in double and Micro in float32.
+        return source.type is not ElementType.INT16
+    return op.kind == "MEAN" or _only_selects(graph, op)
 
 
 def may_be_exact(graph: Graph, op: Operator) -> bool:
