@@ -46,7 +46,8 @@ def instance():
 def test_it_is_a_virtual_npu_with_its_own_buffers(instance):
     capabilities = instance.get_capabilities()
     assert (capabilities.is_virtual, capabilities.device_class) == (True, "npu")
-    assert (capabilities.loads_graph_views, capabilities.memory_budget) == (False, 384 << 10)
+    assert not capabilities.loads_graph_views
+    assert capabilities.name == "Ethos-U simulator, 384 KiB of SRAM"
     needs = Bound(instance.create_device_context()).context.get_input_requirements(0)
     assert (needs.kinds[0], needs.alignment) == (OWN_KIND, 16)
     assert VENDOR not in {each.vendor for each in splice.load(small_network()[0]).plan.partitions}
