@@ -1,6 +1,13 @@
 """The proxy is a vendor too, and keeps the specification."""
 
+import pytest
+
 from tests.conformance.test_bundled_vendors import SWEEPS, assert_conforms
+
+
+@pytest.fixture
+def leaves_nothing_behind():
+    """Not here: the suite keeps its supervisor process until this one exits."""
 
 
 def test_the_proxy_passes_over_the_demanding_vendor(test_vendors, tmp_path):
