@@ -68,13 +68,13 @@ def test_the_others_still_load(directory_with, test_vendors):
     ones = np.ones((2, 3), np.float32)
     assert model.run(ones, ones)[0].tolist() == [[2, 2, 2]] * 2
     loaded = [library.id for library in discover(directories).libraries if not library.error]
-    assert loaded == ["demanding", "cpu", "mali_opencl", "reference"]
+    assert loaded == ["demanding", "cpu", "ethos_u_sim", "mali_opencl", "reference"]
 
 
 def test_a_missing_vendor_lists_what_was_found_and_tried(tmp_path):
     with pytest.raises(
         splice.VendorError,
-        match=r"(?s)no vendor 'acme'; found: cpu, mali_opencl, reference.*absent: cannot read",
+        match=r"(?s)no vendor 'acme'; found: cpu, .*, reference.*absent: cannot read",
     ):
         splice.load(adder(), ["acme"], library_dirs=[tmp_path / "absent"])
 
