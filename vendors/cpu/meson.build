@@ -1,16 +1,24 @@
 # Only a microkernel file gets an instruction set's flags, so nothing else can raise SIGILL.
 instruction_sets = {
   'x86_64': {'avx2': ['-mavx2', '-mfma']},
-  'aarch64': {'neon': [], 'neon_dot': ['-march=armv8.2-a+dotprod']},
+  'aarch64': {
+    'neon': [],
+    'neon_dot': ['-march=armv8.2-a+dotprod'],
+    'neon_fp16': ['-march=armv8.2-a+fp16'],
+    'neon_i8mm': ['-march=armv8.2-a+i8mm'],
+  },
   'arm': {'neon': ['-march=armv7-a', '-mfpu=neon']},
 }.get(host_machine.cpu_family(), {}) + {'portable': []}
+
+# Scheduling before register allocation moves a tile's loads up, and spills its sums.
+microkernel_args = ['-fwrapv'] + cc.get_supported_arguments('-fno-schedule-insns')
 
 microkernels = []
 foreach name, flags : instruction_sets
   microkernels += static_library(
     'microkernels_' + name,
     'microkernels' / name + '.c',
-    c_args: flags,
+    c_args: microkernel_args + flags,
     dependencies: kit,
     gnu_symbol_visibility: 'hidden',
   )
@@ -18,18 +26,41 @@ endforeach
 
 cpu_vendor = shared_library(
   'splice_vendor_cpu',
-  'conv.c',
+  'chain_cost.c',
+  'chain_forming.c',
+  'chain_running.c',
+  'compiler.c',
   'cpu.c',
-  'depthwise.c',
-  'elementwise.c',
-  'filter.c',
+  'engine.c',
   'isa.c',
-  'pool.c',
-  'softmax.c',
+  'lowering/elementwise.c',
+  'lowering/graph.c',
+  'lowering/joins.c',
+  'lowering/layers.c',
+  'lowering/operators.c',
+  'lowering/tables.c',
+  'lowering/values.c',
+  'lowering/views.c',
+  'lowering/windows.c',
+  'nodes/convolution.c',
+  'nodes/depthwise.c',
+  'nodes/filter.c',
+  'nodes/map.c',
+  'nodes/pooling.c',
+  'nodes/rectangle.c',
+  'nodes/resize.c',
+  'nodes/scalar.c',
+  'nodes/search.c',
+  'nodes/softmax.c',
+  'nodes/staging.c',
+  'nodes/winograd.c',
+  'simplify.c',
   'thread_pool.c',
+  'topology.c',
+  'view.c',
   dependencies: [kit, threads],
   gnu_symbol_visibility: 'hidden',
   install: true,
   install_dir: vendor_dir,
-  link_with: microkernels,
+  link_with: microkernels + reference_kernels,
 )

@@ -1,4 +1,4 @@
-reference_sources = files('kernels.c', 'reference.c')
+reference_sources = []
 subdir('control')
 subdir('layout')
 subdir('math')
@@ -6,6 +6,8 @@ subdir('neural')
 
 reference_vendor = build_target(
   'splice_vendor_reference',
+  'kernels.c',
+  'reference.c',
   reference_sources,
   target_type: is_static ? 'static_library' : 'shared_library',
   c_args: is_static ? ['-DSPLICE_VENDOR_STATIC'] : [],
@@ -13,4 +15,10 @@ reference_vendor = build_target(
   gnu_symbol_visibility: 'hidden',
   install: true,
   install_dir: vendor_dir,
+)
+
+# For a vendor that has these kernels check its operators, and run those that it has nothing for.
+reference_kernels = static_library(
+  'reference_kernels',
+  objects: reference_vendor.extract_objects(reference_sources),
 )

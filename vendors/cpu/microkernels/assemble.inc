@@ -1,42 +1,38 @@
-/* Builds a CpuMicrokernels table from one instruction set's vector primitives. The loops are the
- * same everywhere; each including file is compiled with its own flags, and first defines:
+/* Builds a whole table of microkernels, TABLE, from what an instruction set's file defines:
  *
- * ISA, TABLE              Its name as a string, and the table's symbol.
- * Q8_ROWS, F32_ROWS       The rows of each GEMM tile, up to 6.
- * GEMM_VECTORS            The tile's columns, in vectors: 1 or 2.
- * DEPTH_STEP, DEPTH_INNER As in CpuGemmKernel.
- * Ints, Floats            Vectors of CPU_LANES elements, with the ints_* and floats_* functions.
- * Scaler                  kit_rescale for a vector: scaler_make, scale_any, scale_rectified.
- * Narrower                The rest of kit_finish, for two vectors: narrower_make, narrow.
- * GemmInput, GemmRow, GemmWeights  One depth step: gemm_row, gemm_weights, gemm_multiply.
- * Pair                    Sums for CPU_DEPTHWISE_BLOCK channels: pair_zero, pair_multiply,
- *                         pair_split, pair_slot.
+ *     plus_product, root, clamp         on Floats; a NaN passes through clamp
+ *     bytes_max, bytes_min, all_negative
+ *     widen, narrow, Narrower           between Bytes and PER_BLOCK Ints
+ *     scale, Scaler                     kit_rescale in each lane
+ *     q8_multiply, f32_multiply         a tile's products for one segment, with Q8_* and F32_*
+ *     q8_column, q8_tap                 see depthwise.inc
+ *     q8_table                          optional, with HAS_Q8_TABLE
  */
-#include "cpu/microkernels/finish.inc"
+typedef float F32Input;
 
-#include "cpu/microkernels/depthwise.inc"
-#include "cpu/microkernels/elementwise.inc"
-#include "cpu/microkernels/gemm.inc"
+#include "cpu/microkernels/blend.inc"
+#include "cpu/microkernels/depthwise_f32.inc"
+#include "cpu/microkernels/depthwise_q8.inc"
+#include "cpu/microkernels/folds.inc"
+#include "cpu/microkernels/gemm_f32.inc"
+#include "cpu/microkernels/gemm_q8.inc"
+#include "cpu/microkernels/maps_f32.inc"
+#include "cpu/microkernels/maps_q8.inc"
+#include "cpu/microkernels/winograd.inc"
 
-#define QUOTE(text) #text
-#define TILE(rows, vectors) QUOTE(rows) "x" QUOTE(vectors) "v"
+#define LIST_MAP(name) name,
 
 const CpuMicrokernels TABLE = {
     .isa = ISA,
-    .gemm_q8 = {"q8_gemm_" TILE(Q8_ROWS, GEMM_VECTORS) "_" ISA, Q8_ROWS, GEMM_COLUMNS, DEPTH_STEP,
-                DEPTH_INNER, sizeof(GemmInput), gemm_q8},
-    .gemm_f32 = {"f32_gemm_" TILE(F32_ROWS, GEMM_VECTORS) "_" ISA, F32_ROWS, GEMM_COLUMNS, 1, 1,
-                 sizeof(float), gemm_f32},
-    .depthwise_q8 = {"q8_depthwise_" ISA, pair_slot, depthwise_q8},
-    .depthwise_f32 = {"f32_depthwise_" ISA, plain_slot, depthwise_f32},
-    .gemm_input = gemm_input,
-    .flip = flip_bytes,
-    .sum = sum_bytes,
-    .add_q8 = add_q8,
-    .add_f32 = add_f32,
-    .requantize = requantize,
-    .sum_q8 = sum_q8,
-    .max_q8 = max_q8,
-    .sum_f32 = sum_f32,
-    .max_f32 = max_f32,
+    .gemm_q8 = &(const CpuGemmKernel)Q8_GEMM_KERNEL,
+    .gemm_f32 = &(const CpuGemmKernel)F32_GEMM_KERNEL("f32_gemm_" ISA, F32_SPEED),
+    .depthwise_q8 = &(const CpuDepthwiseKernel)Q8_DEPTHWISE_KERNEL,
+    .depthwise_f32 = &(const CpuDepthwiseKernel)F32_DEPTHWISE_KERNEL,
+    .maps = {CPU_MAPS(LIST_MAP)},
+    .fold_q8 = q8_fold,
+    .fold_f32 = f32_fold,
+    .blend = blend,
+    .softmax_f32 = f32_softmax,
+    .to_tiles = to_tiles,
+    .from_tiles = from_tiles,
 };

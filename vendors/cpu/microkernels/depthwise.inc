@@ -1,98 +1,140 @@
-/* Depthwise convolution: one block of channels at a time, over the whole image. */
+/* Depthwise convolution, for either type. The includer defines:
+ *
+ *     NAME(word)    its name for each thing here, and for these:
+ *       Slice         what finishes a slice of channels, with its `bias`, made by NAME(slice)
+ *       column, tap   to load a group of rows at one pixel, and to add their products to sums
+ *       store         to finish one pixel of two rows
+ *     SLICE, GROUP, VECTORS     channels in a slice, rows in a group, vectors in a slice's sums
+ *     Sum, Element, Tap, Column
+ *     PADS_COUNT    whether the padding adds anything to a sum
+ */
 
-enum { COMMON_TAPS = 9 }; /* 3x3, for which the loop over taps is unrolled. */
-
-_Static_assert(CPU_DEPTHWISE_BLOCK == 2 * CPU_LANES, "a block of channels is two vectors");
-
-INLINE void q8_channels(const CpuDepthwise *job, size_t taps, const size_t *offsets, size_t channel,
-                        const int32_t *packed, bool rectified) {
-    const int32_t *multipliers = packed + BLOCK;
-    const int32_t *shifts = multipliers + BLOCK;
-    const int16_t *weights = (const int16_t *)(shifts + BLOCK);
-    const Scaler low_scaler = scaler_make(ints_load(multipliers), ints_load(shifts));
-    const Scaler high_scaler =
-        scaler_make(ints_load(multipliers + CPU_LANES), ints_load(shifts + CPU_LANES));
-    const Narrower narrower = narrower_make(job->finish);
-    const CpuDepthwise shape = *job; /* A copy, which the stores below cannot alias. */
-    uint8_t *output = (uint8_t *)shape.output + channel;
-    for (size_t row = 0; row < shape.rows; row++) {
-        const int8_t *input = (const int8_t *)shape.input + row * shape.row_step + channel;
-        for (size_t pixel = 0; pixel < shape.pixels; pixel++) {
-            Pair sums = pair_zero();
-            _Pragma("GCC unroll 4") for (size_t tap = 0; tap + 1 < taps; tap += 2) {
-                sums = pair_multiply(sums, input + offsets[tap], input + offsets[tap + 1], true,
-                                     weights + tap * BLOCK);
+/* Adds one input column to the sums of each output that is open. `sums[r][m]` is output row r's,
+ * for the output that began m steps ago. */
+INLINE void NAME(add_column)(size_t taps, size_t stride, size_t phase, Sum sums[2][5][VECTORS],
+                             const char *const *rows, size_t at, const Tap *weights) {
+    UNROLLED for (size_t g = 0; g < kit_divide_up(taps + stride, GROUP); g++) {
+        const Column column = NAME(column)(rows + g * GROUP, at);
+        UNROLLED for (size_t r = 0; r < 2; r++) {
+            if ((g + 1) * GROUP <= r * stride || g * GROUP >= r * stride + taps) {
+                continue;
             }
-            if (taps % 2) {
-                sums = pair_multiply(sums, input + offsets[taps - 1], NULL, false,
-                                     weights + (taps - 1) * BLOCK);
-            }
-            Ints low;
-            Ints high;
-            pair_split(sums, &low, &high);
-            low = scale(ints_add(low, ints_load(packed)), &low_scaler, rectified);
-            high = scale(ints_add(high, ints_load(packed + CPU_LANES)), &high_scaler, rectified);
-            store_bytes(output, low, high, &narrower, shape.channels - channel);
-            input += shape.pixel_step;
-            output += shape.channels;
-        }
-    }
-}
-
-static void depthwise_q8(const CpuDepthwise *job) {
-    size_t offsets[COMMON_TAPS];
-    memcpy(offsets, job->tap_offsets, smaller(job->taps, COMMON_TAPS) * sizeof *offsets);
-    const int32_t *packed = job->weights;
-    for (size_t channel = 0; channel < job->channels; channel += BLOCK) {
-        if (job->taps != COMMON_TAPS) {
-            q8_channels(job, job->taps, job->tap_offsets, channel, packed, job->finish->rectified);
-        } else if (job->finish->rectified) {
-            q8_channels(job, COMMON_TAPS, offsets, channel, packed, true);
-        } else {
-            q8_channels(job, COMMON_TAPS, offsets, channel, packed, false);
-        }
-        packed += (3 + (job->taps + 1) / 2) * BLOCK;
-    }
-}
-
-INLINE void f32_channels(const CpuDepthwise *job, size_t taps, const size_t *offsets,
-                         size_t vectors, size_t channel, const float *packed) {
-    const CpuDepthwise shape = *job;
-    const CpuOutput finish = *job->finish;
-    float *output = (float *)shape.output + channel;
-    for (size_t row = 0; row < shape.rows; row++) {
-        const char *input =
-            (const char *)shape.input + row * shape.row_step + channel * sizeof(float);
-        for (size_t pixel = 0; pixel < shape.pixels; pixel++) {
-            UNROLLED for (size_t v = 0; v < vectors; v++) {
-                const size_t lane = v * CPU_LANES;
-                Floats sum = floats_load(packed + lane);
-                _Pragma("GCC unroll 9") for (size_t tap = 0; tap < taps; tap++) {
-                    sum = floats_multiply_add(
-                        sum, floats_load((const float *)(input + offsets[tap]) + lane),
-                        floats_load(packed + (tap + 1) * BLOCK + lane));
+            const size_t variant = cpu_depthwise_variant(taps, stride, GROUP, r, g);
+            UNROLLED for (size_t m = 0; m < 5; m++) {
+                const size_t x = m * stride + phase;
+                if (x < taps) {
+                    NAME(tap)(sums[r][m], column, weights + (variant * taps + x) * SLICE * GROUP);
                 }
-                store_floats(output + lane, sum, &finish, shape.channels - channel - lane);
             }
-            input += shape.pixel_step;
-            output += shape.channels;
         }
     }
 }
 
-static void depthwise_f32(const CpuDepthwise *job) {
-    size_t offsets[COMMON_TAPS];
-    memcpy(offsets, job->tap_offsets, smaller(job->taps, COMMON_TAPS) * sizeof *offsets);
-    const float *packed = job->weights;
-    for (size_t channel = 0; channel < job->channels; channel += BLOCK) {
-        const size_t vectors = job->channels - channel > CPU_LANES ? 2 : 1;
-        if (job->taps != COMMON_TAPS) {
-            f32_channels(job, job->taps, job->tap_offsets, vectors, channel, packed);
-        } else if (vectors == 2) {
-            f32_channels(job, COMMON_TAPS, offsets, 2, channel, packed);
-        } else {
-            f32_channels(job, COMMON_TAPS, offsets, 1, channel, packed);
-        }
-        packed += (1 + (job->taps + 1) / 2 * 2) * BLOCK;
+/* Sets the sums of the output that began `age` steps ago, in both rows. */
+INLINE void NAME(set)(Sum sums[2][5][VECTORS], size_t age, const Sum *upper, const Sum *lower) {
+    UNROLLED for (size_t v = 0; v < VECTORS; v++) {
+        sums[0][age][v] = upper[v];
+        sums[1][age][v] = lower[v];
     }
 }
+
+/* Slides along two output rows, so each input pixel is loaded once for all the taps that use it. */
+INLINE void NAME(slide)(size_t taps, size_t stride, const CpuDepthwise *job,
+                        const char *const *rows, size_t channel, const char *packed) {
+    const NAME(Slice) slice = NAME(slice)(packed, &job->finish);
+    const size_t open = kit_divide_up(taps, stride);
+    Sum sums[2][5][VECTORS];
+    UNROLLED for (size_t m = 0; m < open; m++) { NAME(set)(sums, m, slice.bias, slice.bias); }
+
+    Element padding[SLICE];
+    memset(padding, job->padding_value, sizeof padding);
+    const char *padding_rows[8];
+    UNROLLED for (size_t i = 0; i < 8; i++) { padding_rows[i] = (const char *)padding; }
+
+    /* Columns to the left wrap round to beyond the width. */
+    size_t x = 0 - job->padding;
+    size_t from = x * job->input_stride + channel * sizeof(Element);
+    size_t to = channel * sizeof(Element);
+    for (ptrdiff_t done = 1 - (ptrdiff_t)open; done < (ptrdiff_t)job->output_width; done++) {
+        UNROLLED for (size_t phase = 0; phase < stride; phase++) {
+            if (__builtin_expect(x < job->input_width, 1)) {
+                NAME(add_column)(taps, stride, phase, sums, rows, from, slice.weights);
+            } else if (PADS_COUNT) {
+                NAME(add_column)(taps, stride, phase, sums, padding_rows, 0, slice.weights);
+            }
+            x++;
+            from += job->input_stride;
+        }
+        if (__builtin_expect(done >= 0, 1)) {
+            NAME(store)(&slice, sums[0][open - 1], sums[1][open - 1], job->outputs, to);
+            to += job->output_stride;
+        }
+        UNROLLED for (size_t m = open - 1; m > 0; m--) {
+            NAME(set)(sums, m, sums[0][m - 1], sums[1][m - 1]);
+        }
+        NAME(set)(sums, 0, slice.bias, slice.bias);
+    }
+}
+
+INLINE void NAME(square)(size_t taps, size_t stride, const CpuDepthwise *depthwise) {
+    const CpuDepthwise job = *depthwise; /* A copy that the stores cannot alias. */
+    const char *rows[8];
+    UNROLLED for (size_t i = 0; i < 8; i++) { rows[i] = job.rows[kit_min(i, taps + stride - 1)]; }
+    const char *packed = job.weights;
+    for (size_t channel = 0; channel < job.channels; channel += SLICE, packed += job.slice_size) {
+        NAME(slide)(taps, stride, &job, rows, kit_min(channel, job.channels - SLICE), packed);
+    }
+}
+
+static void NAME(3x3)(const CpuDepthwise *depthwise) { NAME(square)(3, 1, depthwise); }
+static void NAME(3x3_by_2)(const CpuDepthwise *depthwise) { NAME(square)(3, 2, depthwise); }
+static void NAME(5x5)(const CpuDepthwise *depthwise) { NAME(square)(5, 1, depthwise); }
+static void NAME(5x5_by_2)(const CpuDepthwise *depthwise) { NAME(square)(5, 2, depthwise); }
+
+INLINE void NAME(sum_window)(const CpuDepthwise *job, size_t pixel, size_t at, const Tap *weights,
+                             Sum *sums) {
+    Element padding[SLICE];
+    memset(padding, job->padding_value, sizeof padding);
+    for (size_t y = 0; y < job->height; y += GROUP) {
+        const char *rows[GROUP];
+        const char *padding_rows[GROUP];
+        UNROLLED for (size_t i = 0; i < GROUP; i++) {
+            rows[i] = job->rows[kit_min(y + i, job->height - 1)];
+            padding_rows[i] = (const char *)padding;
+        }
+        size_t x = pixel * job->stride - job->padding;
+        for (size_t tap = 0; tap < job->width; tap++, x += job->dilation) {
+            const Column column = x < job->input_width
+                                      ? NAME(column)(rows, x * job->input_stride + at)
+                                      : NAME(column)(padding_rows, 0);
+            NAME(tap)(sums, column, weights);
+            weights += SLICE * GROUP;
+        }
+    }
+}
+
+static void NAME(any)(const CpuDepthwise *depthwise) {
+    const CpuDepthwise job = *depthwise;
+    char *const outputs[] = {job.outputs[0], job.outputs[0]};
+    const char *packed = job.weights;
+    for (size_t channel = 0; channel < job.channels; channel += SLICE, packed += job.slice_size) {
+        const NAME(Slice) slice = NAME(slice)(packed, &job.finish);
+        const size_t at = kit_min(channel, job.channels - SLICE) * sizeof(Element);
+        for (size_t pixel = 0; pixel < job.output_width; pixel++) {
+            Sum sums[VECTORS];
+            UNROLLED for (size_t v = 0; v < VECTORS; v++) { sums[v] = slice.bias[v]; }
+            NAME(sum_window)(&job, pixel, at, slice.weights, sums);
+            NAME(store)(&slice, sums, sums, outputs, at + pixel * job.output_stride);
+        }
+    }
+}
+
+#undef NAME
+#undef SLICE
+#undef GROUP
+#undef VECTORS
+#undef Sum
+#undef Element
+#undef Tap
+#undef Column
+#undef PADS_COUNT

@@ -1,0 +1,58 @@
+/* depthwise.inc for 8 bits, over q8_column and q8_tap. */
+#include "cpu/microkernels/strip.h"
+
+typedef struct q8_Slice {
+    Ints bias[PER_STRIP];
+    Scaler scalers[PER_STRIP];
+    Narrower narrower;
+    Rounding rounding;
+    const Q8Tap *weights;
+} q8_Slice;
+
+INLINE q8_Slice q8_slice(const char *packed, const CpuOutput *finish) {
+    const CpuStripHeader *header = (const CpuStripHeader *)packed;
+    q8_Slice slice;
+    UNROLLED for (size_t v = 0; v < PER_STRIP; v++) {
+        slice.bias[v] = ints_load(header->biases + v * LANES);
+    }
+    slice.rounding = rounding_for(strip_scalers(header, slice.scalers), finish);
+    slice.narrower = narrower_make(finish);
+    slice.weights = (const Q8Tap *)(header + 1);
+    return slice;
+}
+
+INLINE void q8_scale_rows(const q8_Slice *slice, const Ints *upper, const Ints *lower,
+                          Rounding rounding, Ints *values) {
+    UNROLLED for (size_t v = 0; v < PER_STRIP; v++) {
+        values[v] = scale(upper[v], &slice->scalers[v], rounding);
+        values[PER_STRIP + v] = scale(lower[v], &slice->scalers[v], rounding);
+    }
+}
+
+INLINE void q8_store(const q8_Slice *slice, const Ints *upper, const Ints *lower,
+                     char *const *outputs, size_t at) {
+    Ints values[PER_BLOCK];
+    WITH_ROUNDING(slice->rounding, q8_scale_rows(slice, upper, lower, rounding, values))
+    const Bytes results = narrow(values, &slice->narrower);
+    bytes_store_half(outputs[1] + at, results, 1);
+    bytes_store_half(outputs[0] + at, results, 0);
+}
+
+#define NAME(word) q8_##word
+#define SLICE CPU_STRIP
+#define GROUP Q8_GROUP
+#define VECTORS PER_STRIP
+#define Sum Ints
+#define Element int8_t
+#define Tap Q8Tap
+#define Column Q8Column
+#define PADS_COUNT true
+#include "cpu/microkernels/depthwise.inc"
+
+#define Q8_DEPTHWISE_KERNEL                                                                        \
+    {"q8_depthwise_" ISA,                                                                          \
+     CPU_STRIP,                                                                                    \
+     Q8_GROUP,                                                                                     \
+     sizeof(Q8Tap),                                                                                \
+     {{q8_3x3, q8_3x3_by_2}, {q8_5x5, q8_5x5_by_2}},                                               \
+     q8_any}

@@ -1,0 +1,156 @@
+/* The 8-bit matrix product, over q8_multiply: a register tile, swept down each block of columns. */
+#include "cpu/microkernels/strip.h"
+#include "cpu/microkernels/tiles.h"
+
+typedef struct Q8Block {
+    Ints biases[PER_BLOCK];
+    Scaler scalers[PER_BLOCK];
+    Narrower narrower;
+    Rounding rounding;
+    const CpuStripHeader *header;
+    char *output;
+    size_t columns;
+} Q8Block;
+
+/* 16 results, which are a row of two strips or two rows of one. */
+INLINE Bytes q8_results(size_t rows, size_t strips, Ints sums[][PER_BLOCK], size_t first,
+                        const Q8Block *block, Rounding rounding) {
+    Ints values[PER_BLOCK];
+    UNROLLED for (size_t i = 0; i < PER_BLOCK; i++) {
+        const size_t v = i % (strips * PER_STRIP);
+        const size_t r = kit_min(first + i / (strips * PER_STRIP), rows - 1);
+        values[i] = scale(sums[r][v], &block->scalers[v], rounding);
+    }
+    return narrow(values, &block->narrower);
+}
+
+/* Scales of one half or more are rare, so tiles of every size share this. */
+static __attribute__((noinline)) void q8_finish_any(size_t rows, size_t strips,
+                                                    Ints sums[][PER_BLOCK], const CpuPixel *pixels,
+                                                    const Q8Block *block) {
+    const size_t columns = block->columns;
+    for (size_t r = 0; r < rows; r += 2 / strips) {
+        if (strips == 2) {
+            bytes_store_some(block->output + pixels[r].output,
+                             q8_results(rows, 2, sums, r, block, GENERAL), columns);
+            continue;
+        }
+        const Bytes results = q8_results(rows, 1, sums, r, block, GENERAL);
+        for (size_t i = 0; i < 2 && r + i < rows; i++) {
+            copy_some(block->output + pixels[r + i].output, (const char *)&results + i * CPU_STRIP,
+                      columns, 1, CPU_BLOCK);
+        }
+    }
+}
+
+INLINE void q8_finish(size_t rows, size_t strips, Ints sums[][PER_BLOCK], const CpuPixel *pixels,
+                      const Q8Block *block, Rounding rounding) {
+    char *output = block->output;
+    Bytes results[MOST_TILE_ROWS];
+    UNROLLED for (size_t r = 0; r < rows; r += 2 / strips) {
+        results[r] = q8_results(rows, strips, sums, r, block, rounding);
+    }
+    if (__builtin_expect(block->columns == strips * CPU_STRIP, 1)) {
+        UNROLLED for (size_t r = 0; r < rows; r++) {
+            if (strips == 2) {
+                bytes_store(output + pixels[r].output, results[r]);
+            } else {
+                bytes_store_half(output + pixels[r].output, results[r - r % 2], r % 2);
+            }
+        }
+        return;
+    }
+    Bytes spilt[MOST_TILE_ROWS];
+    UNROLLED for (size_t r = 0; r < rows; r += 2 / strips) { spilt[r * strips / 2] = results[r]; }
+    const size_t columns = block->columns;
+    _Pragma("GCC unroll 1") for (size_t r = 0; r < rows; r++) {
+        copy_some(output + pixels[r].output, (const char *)spilt + r * strips * CPU_STRIP, columns,
+                  1, strips * CPU_STRIP);
+    }
+}
+
+INLINE void q8_tile(size_t rows, size_t strips, const CpuGemm *gemm, const Q8Block *block,
+                    size_t row) {
+    const CpuPixel *pixels = gemm->pixels + row;
+    const size_t vectors = strips * PER_STRIP;
+    Ints sums[MOST_TILE_ROWS][PER_BLOCK];
+    UNROLLED for (size_t r = 0; r < MOST_TILE_ROWS; r++) {
+        UNROLLED for (size_t v = 0; v < vectors; v++) { sums[r][v] = block->biases[v]; }
+    }
+    if (gemm->row_terms) {
+        UNROLLED for (size_t r = 0; r < rows; r++) {
+            UNROLLED for (size_t v = 0; v < vectors; v++) {
+                sums[r][v] += gemm->row_terms[row + r];
+            }
+        }
+    }
+#ifdef Q8_REARRANGES
+    q8_rearrange(rows, strips, sums);
+#endif
+    MULTIPLY_SEGMENTS(q8_multiply, Q8Input, int8_t, gemm, block->header + 1);
+#ifdef Q8_REARRANGES
+    q8_rearrange(rows, strips, sums);
+#endif
+    if (__builtin_expect(block->rounding == RECTIFIED, 1)) {
+        q8_finish(rows, strips, sums, pixels, block, RECTIFIED);
+    } else if (__builtin_expect(block->rounding == RIGHTWARD, 1)) {
+        q8_finish(rows, strips, sums, pixels, block, RIGHTWARD);
+    } else {
+        Ints spilt[MOST_TILE_ROWS][PER_BLOCK];
+        UNROLLED for (size_t r = 0; r < rows; r++) {
+            UNROLLED for (size_t v = 0; v < vectors; v++) { spilt[r][v] = sums[r][v]; }
+        }
+        q8_finish_any(rows, strips, spilt, pixels, block);
+    }
+}
+
+static __attribute__((noinline)) void q8_narrow_block(const CpuGemm *gemm, const Q8Block *block) {
+    SWEEP_ROWS(gemm->rows, Q8_ROWS, q8_tile, 1, gemm, block)
+}
+
+static __attribute__((noinline)) void q8_wide_block(const CpuGemm *gemm, const Q8Block *block) {
+    SWEEP_ROWS(gemm->rows, Q8_ROWS, q8_tile, Q8_STRIPS, gemm, block)
+}
+
+static void q8_gemm(const CpuGemm *gemm) {
+    Q8Block block;
+    block.narrower = narrower_make(&gemm->finish);
+    for (size_t column = 0; column < gemm->columns; column += Q8_STRIPS * CPU_STRIP) {
+        const char *strip = gemm->weights + column / CPU_STRIP * gemm->strip_size;
+        block.header = (const CpuStripHeader *)strip;
+        block.output = gemm->output + column;
+        block.columns = kit_min(gemm->columns - column, Q8_STRIPS * CPU_STRIP);
+        const bool wide = Q8_STRIPS > 1 && block.columns > CPU_STRIP;
+        bool rightward = true;
+        for (size_t s = 0; s <= wide; s++) {
+            const CpuStripHeader *header = (const CpuStripHeader *)(strip + s * gemm->strip_size);
+            memcpy(&block.biases[s * PER_STRIP], header->biases, sizeof header->biases);
+            rightward &= strip_scalers(header, &block.scalers[s * PER_STRIP]);
+        }
+        block.rounding = rounding_for(rightward, &gemm->finish);
+        (wide ? q8_wide_block : q8_narrow_block)(gemm, &block);
+    }
+}
+
+static void q8_stage(const void *restrict from, size_t count, void *restrict to) {
+    for (size_t i = 0; i < count; i++) {
+        ((Q8Input *)to)[i] = ((const int8_t *)from)[i];
+    }
+}
+
+static void q8_sum_rows(const CpuGemm *gemm, size_t depth, int32_t factor, int32_t *terms) {
+    for (size_t row = 0; row < gemm->rows; row++) {
+        int32_t sum = 0;
+        for (size_t segment = 0; segment < gemm->segment_count; segment++) {
+            const Q8Input *values =
+                (const Q8Input *)(gemm->input + gemm->segments[segment] + gemm->pixels[row].input);
+            for (size_t k = 0; k < depth; k++) {
+                sum += values[k];
+            }
+        }
+        terms[row] = sum * factor;
+    }
+}
+
+#define Q8_GEMM_KERNEL                                                                             \
+    {"q8_gemm_" ISA, Q8_ROWS, Q8_STEP, sizeof(Q8Input), 1, Q8_SPEED, q8_gemm, q8_stage, q8_sum_rows}

@@ -1,0 +1,118 @@
+/* Functions of bytes, element by element. */
+#include "cpu/microkernels/maps.h"
+
+typedef struct Q8Terms {
+    Scaler scalers[3];
+    Rounding roundings[3];
+    bool halves[2]; /* The scale is exactly one half, as it is for the coarser side of a sum. */
+    int32_t zero_points[2];
+    int32_t headroom;
+    Narrower narrower;
+} Q8Terms;
+
+INLINE Q8Terms q8_terms(const CpuMap *map) {
+    const CpuTerms *terms = map->terms;
+    Q8Terms result;
+    UNROLLED for (size_t i = 0; i < 3; i++) {
+        const KitScale given = terms->scales[i];
+        result.scalers[i] = scaler_make(ints_splat(given.multiplier), ints_splat(given.shift));
+        result.roundings[i] = given.shift < 0 ? RIGHTWARD : GENERAL;
+    }
+    UNROLLED for (size_t i = 0; i < 2; i++) {
+        result.halves[i] = terms->scales[i].multiplier == 1 << 30 && terms->scales[i].shift == 0;
+        result.zero_points[i] = terms->zero_points[i];
+    }
+    result.headroom = terms->headroom;
+    result.narrower = narrower_make(&map->finish);
+    return result;
+}
+
+INLINE void q8_steps(const Q8Terms *terms, size_t side, const int8_t *input, Ints *steps) {
+    widen(bytes_load(input), steps);
+    UNROLLED for (size_t v = 0; v < PER_BLOCK; v++) { steps[v] -= terms->zero_points[side]; }
+}
+
+INLINE void q8_rescale(const Q8Terms *terms, size_t which, Ints *values) {
+    if (terms->roundings[which] == RIGHTWARD) {
+        UNROLLED for (size_t v = 0; v < PER_BLOCK; v++) {
+            values[v] = scale(values[v], &terms->scalers[which], RIGHTWARD);
+        }
+    } else {
+        UNROLLED for (size_t v = 0; v < PER_BLOCK; v++) {
+            values[v] = scale(values[v], &terms->scalers[which], GENERAL);
+        }
+    }
+}
+
+/* As kit_add_operand. */
+INLINE void q8_addend(const Q8Terms *terms, size_t side, const int8_t *input, Ints *values) {
+    q8_steps(terms, side, input, values);
+    const Ints bits = ints_splat(terms->headroom - terms->halves[side]);
+    UNROLLED for (size_t v = 0; v < PER_BLOCK; v++) { values[v] <<= bits; }
+    if (!terms->halves[side]) {
+        q8_rescale(terms, side, values);
+    }
+}
+
+INLINE Bytes q8_sum(const Q8Terms *terms, const int8_t *a, const int8_t *b, bool subtracts) {
+    Ints x[PER_BLOCK];
+    Ints y[PER_BLOCK];
+    q8_addend(terms, 0, a, x);
+    q8_addend(terms, 1, b, y);
+    UNROLLED for (size_t v = 0; v < PER_BLOCK; v++) {
+        x[v] = subtracts ? x[v] - y[v] : x[v] + y[v];
+    }
+    q8_rescale(terms, 2, x);
+    return narrow(x, &terms->narrower);
+}
+
+/* With `leaks`, only negative values are multiplied, and the others take the first input's scale.
+ */
+INLINE Bytes q8_product(const Q8Terms *terms, const int8_t *a, const int8_t *b, bool leaks) {
+    Ints x[PER_BLOCK];
+    Ints y[PER_BLOCK];
+    q8_steps(terms, 0, a, x);
+    q8_steps(terms, 1, b, y);
+    UNROLLED for (size_t v = 0; v < PER_BLOCK; v++) { y[v] *= x[v]; }
+    q8_rescale(terms, 2, y);
+    if (leaks) {
+        Ints passed[PER_BLOCK];
+        UNROLLED for (size_t v = 0; v < PER_BLOCK; v++) { passed[v] = x[v]; }
+        q8_rescale(terms, 0, passed);
+        UNROLLED for (size_t v = 0; v < PER_BLOCK; v++) {
+            y[v] = ints_select(x[v] >> 31, y[v], passed[v]);
+        }
+    }
+    return narrow(y, &terms->narrower);
+}
+
+#define Q8_MAP(name, combine, variant)                                                             \
+    static void q8_##name(const CpuMap *map) {                                                     \
+        const Q8Terms terms = q8_terms(map);                                                       \
+        EACH_BLOCK(map, int8_t, int8_t, bytes_store(output, combine(&terms, a, b, variant)))       \
+    }
+
+Q8_MAP(add, q8_sum, false)
+Q8_MAP(sub, q8_sum, true)
+Q8_MAP(mul, q8_product, false)
+Q8_MAP(prelu, q8_product, true)
+
+/* For a table that only adds its first entry, such as the one between uint8 and int8. */
+static void q8_offset(const CpuMap *map) {
+    const Bytes offset = bytes_splat(*(const int8_t *)map->terms->table);
+    EACH_BLOCK(map, int8_t, int8_t, bytes_store(output, bytes_load(a) + offset))
+}
+
+#define TABLE_MAP(name, Entry)                                                                     \
+    static void name(const CpuMap *map) {                                                          \
+        const Entry *table = map->terms->table;                                                    \
+        EACH_BLOCK(                                                                                \
+            map, uint8_t, Entry, UNROLLED for (size_t i = 0; i < CPU_BLOCK; i++) {                 \
+                memcpy((char *)output + i * sizeof(Entry), &table[a[i]], sizeof(Entry));           \
+            })                                                                                     \
+    }
+
+TABLE_MAP(q8_wide_table, uint32_t)
+#ifndef HAS_Q8_TABLE
+TABLE_MAP(q8_table, uint8_t)
+#endif
