@@ -1,66 +1,161 @@
-/* `run_plans VENDOR_DIRS THREADS STEM...` runs each STEM.plan on STEM.in and writes STEM.out, where
- * a file holds its tensors one after another. It prints the name of each kernel that ran. */
+/* `run_plans VENDOR_DIRS THREADS SIDE [KEY=VALUE...] STEM...` runs each STEM.plan on STEM.in and
+ * writes STEM.out, where a file holds its tensors one after another. It prints the name of each
+ * kernel that ran. The options are for `cpu`.
+ *
+ * Every input and output touches a guard page, at its "start" or its "end" as SIDE says. Inputs
+ * cannot be written. */
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "support.h"
+
+enum { MOST_OPTIONS = 8 };
+
+typedef struct Port {
+    char *mapping;
+    size_t mapped;
+    char *data;
+    size_t size;
+} Port;
+
+typedef struct Ports {
+    Port *all;
+    SpliceBuffer **buffers;
+    uint32_t count;
+} Ports;
+
+typedef const SpliceTensor *(*GetTensor)(const SplicePlan *plan, uint32_t index);
+
+typedef struct Runner {
+    SpliceEnvironment *environment;
+    Instances instances;
+    Counter counter;
+    bool at_end;
+} Runner;
+
+static Ports make_ports(const Runner *runner, const SplicePlan *plan, GetTensor get) {
+    SpliceError error;
+    const size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    Ports ports = {0};
+    while (get(plan, ports.count)) {
+        ports.count++;
+    }
+    ports.all = calloc(ports.count + 1, sizeof(Port));
+    ports.buffers = (SpliceBuffer **)calloc(ports.count + 1, sizeof(SpliceBuffer *));
+    CHECK(ports.all && ports.buffers);
+    for (uint32_t i = 0; i < ports.count; i++) {
+        const size_t size = SpliceTensorBytes(get(plan, i));
+        const size_t room = (size + page - 1) / page * page;
+        char *mapping = mmap(NULL, room + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        CHECK(mapping != MAP_FAILED && mprotect(mapping + page, room, PROT_READ | PROT_WRITE) == 0);
+        memset(mapping + page, 0xcd, room);
+        char *data = mapping + page + (runner->at_end ? room - size : 0);
+        ports.all[i] = (Port){mapping, room + 2 * page, data, size};
+        const SpliceBufferInfo info = {.struct_size = sizeof info,
+                                       .kind = SPLICE_BUFFER_HOST,
+                                       .access = SPLICE_READ_WRITE,
+                                       .handle = (uintptr_t)data,
+                                       .size = size};
+        CHECK_OK(SpliceBufferImport(runner->environment, NULL, &info, &ports.buffers[i], &error));
+    }
+    return ports;
+}
+
+static void free_ports(Ports ports) {
+    for (uint32_t i = 0; i < ports.count; i++) {
+        SpliceBufferDestroy(ports.buffers[i]);
+        CHECK(munmap(ports.all[i].mapping, ports.all[i].mapped) == 0);
+    }
+    free(ports.all);
+    free((void *)ports.buffers);
+}
 
 static void print_kernel(void *context, uint32_t step, const SpliceSpan *span) {
     (void)context, (void)step;
     puts(span->kernel);
 }
 
-static FILE *open_beside(const char *stem, const char *suffix, const char *mode, char path[4096]) {
-    (void)snprintf(path, 4096, "%s.%s", stem, suffix);
+static FILE *open_beside(const char *stem, const char *suffix, const char *mode) {
+    char path[4096];
+    (void)snprintf(path, sizeof path, "%s.%s", stem, suffix);
     FILE *file = fopen(path, mode);
     CHECK(file);
     return file;
 }
 
-static void run_plan(SpliceEnvironment *environment, const Instances *instances,
-                     const Counter *counter, const char *stem) {
+static void read_inputs(const char *stem, Ports inputs) {
+    const size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    FILE *file = open_beside(stem, "in", "rb");
+    for (const Port *port = inputs.all; port < inputs.all + inputs.count; port++) {
+        CHECK(fread(port->data, 1, port->size, file) == port->size);
+        CHECK(mprotect(port->mapping + page, port->mapped - 2 * page, PROT_READ) == 0);
+    }
+    CHECK(fclose(file) == 0);
+}
+
+static void run_plan(const Runner *runner, const char *stem) {
     SpliceError error;
     char path[4096];
     size_t size;
-    SpliceSession *session;
     (void)snprintf(path, sizeof path, "%s.plan", stem);
-    void *plan = read_file(path, &size);
-    CHECK_OK(open_session(environment, instances, plan, size, &session, &error));
+    void *data = read_file(path, &size);
+    const SplicePlanSource source = {sizeof source,          0, data, size, runner->instances.all,
+                                     runner->instances.count};
+    SplicePlan *plan;
+    CHECK_OK(SplicePlanLoad(runner->environment, &source, &plan, &error));
+    const Ports inputs = make_ports(runner, plan, SplicePlanGetInput);
+    const Ports outputs = make_ports(runner, plan, SplicePlanGetOutput);
+    const SpliceSessionOptions options = {
+        .struct_size = sizeof options, .inputs = inputs.buffers, .outputs = outputs.buffers};
+    SpliceSession *session;
+    CHECK_OK(SpliceSessionCreate(plan, &options, &session, &error));
+    read_inputs(stem, inputs);
 
-    FILE *file = open_beside(stem, "in", "rb", path);
-    for (uint32_t i = 0; SpliceSessionGetInput(session, i); i++) {
-        void *bytes = buffer_bytes(SpliceSessionGetInput(session, i), &size);
-        CHECK(fread(bytes, 1, size, file) == size);
-    }
-    CHECK(fclose(file) == 0);
-
-    const uint64_t allocations = counter->calls;
+    const uint64_t allocations = runner->counter.calls;
     SpliceSessionSetProfiler(session, print_kernel, NULL);
     CHECK_OK(SpliceSessionRun(session, &error));
-    CHECK(counter->calls == allocations);
+    CHECK(runner->counter.calls == allocations);
 
-    file = open_beside(stem, "out", "wb", path);
-    for (uint32_t i = 0; SpliceSessionGetOutput(session, i); i++) {
-        const void *bytes = buffer_bytes(SpliceSessionGetOutput(session, i), &size);
-        CHECK(fwrite(bytes, 1, size, file) == size);
+    FILE *file = open_beside(stem, "out", "wb");
+    for (const Port *port = outputs.all; port < outputs.all + outputs.count; port++) {
+        CHECK(fwrite(port->data, 1, port->size, file) == port->size);
     }
     CHECK(fclose(file) == 0);
     SpliceSessionDestroy(session);
-    free(plan);
+    SplicePlanDestroy(plan);
+    free_ports(inputs);
+    free_ports(outputs);
+    free(data);
 }
 
 int main(int count, char **arguments) {
     SpliceError error;
-    Counter counter;
-    counter_start(&counter);
-    SpliceEnvironment *environment;
-    Instances instances;
-    CHECK(count >= 3);
-    CHECK_OK(open_environment(arguments[1], &counter, &environment, &error));
-    CHECK_OK(
-        instances_open(environment, (uint32_t)strtoul(arguments[2], NULL, 10), &instances, &error));
-    for (int i = 3; i < count; i++) {
-        run_plan(environment, &instances, &counter, arguments[i]);
+    static Runner runner;
+    CHECK(count >= 4);
+    counter_start(&runner.counter);
+    CHECK_OK(open_environment(arguments[1], &runner.counter, &runner.environment, &error));
+    runner.at_end = strcmp(arguments[3], "end") == 0;
+
+    const char *keys[MOST_OPTIONS];
+    const char *values[MOST_OPTIONS];
+    SpliceOptions options = {.struct_size = sizeof options,
+                             .threads = (uint32_t)strtoul(arguments[2], NULL, 10),
+                             .keys = keys,
+                             .values = values};
+    int next = 4;
+    for (; next < count && arguments[next][0] != '/'; next++) {
+        char *equals = strchr(arguments[next], '=');
+        CHECK(equals && options.count < MOST_OPTIONS);
+        *equals = '\0';
+        keys[options.count] = arguments[next];
+        values[options.count++] = equals + 1;
     }
-    instances_close(&instances);
-    SpliceEnvironmentDestroy(environment);
-    CHECK(counter.live == 0);
+    CHECK_OK(instances_open_with(runner.environment, "cpu", options, &runner.instances, &error));
+    for (; next < count; next++) {
+        run_plan(&runner, arguments[next]);
+    }
+    instances_close(&runner.instances);
+    SpliceEnvironmentDestroy(runner.environment);
+    CHECK(runner.counter.live == 0);
     return 0;
 }

@@ -46,23 +46,30 @@ SpliceStatus open_environment(const char *directories, Counter *counter,
     return SPLICE_OK;
 }
 
-SpliceStatus instances_open(SpliceEnvironment *environment, uint32_t threads, Instances *instances,
-                            SpliceError *error) {
-    SpliceOptions options = {.struct_size = sizeof options,
-                             .threads = threads,
-                             .keys = (const char *const[]){"async", "chain"},
-                             .values = (const char *const[]){"1", "8"}};
+SpliceStatus instances_open_with(SpliceEnvironment *environment, const char *id,
+                                 SpliceOptions options, Instances *instances, SpliceError *error) {
+    const uint32_t count = options.count;
     for (instances->count = 0; SpliceEnvironmentGetLibrary(environment, instances->count);
          instances->count++) {
         CHECK(instances->count < MOST_VENDORS);
         SpliceLibrary *library = SpliceEnvironmentGetLibrary(environment, instances->count);
         SpliceLibraryInfo info = {.struct_size = sizeof info};
         SpliceLibraryGetInfo(library, &info);
-        options.count = strcmp(info.id, "demanding") == 0 ? 2 : 0;
+        options.count = strcmp(info.id, id) == 0 ? count : 0;
         SPLICE_TRY(
             SpliceDispatchInitialize(library, &options, &instances->all[instances->count], error));
     }
     return SPLICE_OK;
+}
+
+SpliceStatus instances_open(SpliceEnvironment *environment, uint32_t threads, Instances *instances,
+                            SpliceError *error) {
+    const SpliceOptions options = {.struct_size = sizeof options,
+                                   .threads = threads,
+                                   .count = 2,
+                                   .keys = (const char *const[]){"async", "chain"},
+                                   .values = (const char *const[]){"1", "8"}};
+    return instances_open_with(environment, "demanding", options, instances, error);
 }
 
 void instances_close(Instances *instances) {

@@ -47,6 +47,9 @@ typedef struct Instances {
  * instances_close even after a failure. */
 SpliceStatus instances_open(SpliceEnvironment *environment, uint32_t threads, Instances *instances,
                             SpliceError *error);
+/* The same, with keys and values for the one vendor named. */
+SpliceStatus instances_open_with(SpliceEnvironment *environment, const char *id,
+                                 SpliceOptions options, Instances *instances, SpliceError *error);
 void instances_close(Instances *instances);
 
 /* Loads a plan and makes a session for it, which is all that the caller destroys. */

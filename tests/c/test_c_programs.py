@@ -1,32 +1,15 @@
 """The C tests and the C runtime: natively, under ASan and UBSan, and on emulated Arm processors."""
 
+import itertools
+
 import pytest
 
 import splice
-from splice.conformance.numbers.cases import kernels
-from tests.support import flow_models, native, oracles
+from splice.conformance.numbers.cases import kernels, networks
+from tests.support import flow_models, native
 from tests.support.all_cases import one_of_each
-from tests.support.cases import Case
-from tests.support.models import add_softmax_add, demo_model, random_inputs, with_logits
-from tests.support.needs import need_model
-
-# The build, the emulated processor, and the instruction set that `cpu` must choose there.
-ARM = [
-    ("aarch64", "cortex-a53", "neon"),
-    ("aarch64", "cortex-a76", "neon_dot"),
-    ("armv7", "cortex-a15", "neon"),
-]
-PUBLIC = [
-    "mlperf_ad_int8",
-    "mlperf_kws_int8",
-    "mlperf_resnet8_int8",
-    "mlperf_vww_int8",
-    "mobilenet_v2_100_224_int8",
-    "mobilenet_v2_100_224_uint8",
-    "mlperf_resnet8_f32",
-    "mlperf_vww_f32",
-]
-DEEPEST_FLOAT_SUM = 576
+from tests.support.cases import FLOAT_AND_8_BIT, Case
+from tests.support.models import add_softmax_add
 
 
 @pytest.mark.parametrize("name", ["host", "sanitized", "aarch64", "armv7"])
@@ -35,57 +18,6 @@ def test_c_suite(name):
         "meson", "test", "--no-rebuild", "--print-errorlogs", "-C", native.build(name).directory
     )
     assert "test_dispatch" in output
-
-
-def assert_whole_models_match(models, build, cpu, isa, folder):
-    plans = [splice.load(data, ["cpu"], strict=True).plan for data in models]
-    jobs = [(plan, random_inputs(plan)) for plan in plans]
-    results, kernels = native.build(build).run_plans(jobs, folder, cpu)
-    for data, (_, inputs), outputs in zip(models, jobs, results, strict=True):
-        for actual, expected in zip(
-            outputs, splice.load(data, ["reference"]).run(*inputs), strict=True
-        ):
-            if expected.dtype.kind == "f":
-                oracles.assert_close(actual, expected, DEEPEST_FLOAT_SUM)
-            else:
-                oracles.assert_identical(actual, expected)
-    print(f"{cpu} ran {', '.join(sorted(kernels))}")
-    vectorised = {
-        kernel for kernel in kernels if any(f in kernel for f in ("gemm", "depthwise", "add"))
-    }
-    assert {f"q8_depthwise_{isa}", f"q8_add_{isa}"} < vectorised
-    assert all(kernel.endswith(f"_{isa}") for kernel in vectorised)
-
-
-@pytest.mark.parametrize(("build", "cpu", "isa"), ARM)
-def test_neon_runs_the_demo_model(build, cpu, isa, tmp_path):
-    assert_whole_models_match([demo_model()], build, cpu, isa, tmp_path)
-
-
-@pytest.mark.parametrize(("build", "cpu", "isa"), ARM)
-def test_neon_runs_public_models(build, cpu, isa, tmp_path):
-    models = [with_logits(need_model(name).read_bytes()) for name in PUBLIC]
-    assert_whole_models_match(models, build, cpu, isa, tmp_path)
-
-
-@pytest.mark.parametrize(("build", "cpu"), [("sanitized", None), *(entry[:2] for entry in ARM)])
-def test_cpu_kernels_on_odd_sizes(build, cpu, tmp_path):
-    jobs, checks = [], []
-    for seed in range(8):
-        for make, dtype, _ in kernels.FORMS:
-            case = Case(f"{seed} {make.__name__} {dtype}")
-            data = case.model(make(case, dtype))
-            jobs.append((splice.load(data, ["cpu"], strict=True, threads=1).plan, case.values))
-            checks.append(
-                (
-                    case,
-                    splice.load(data, ["reference"]).run(*case.values),
-                    (make.__name__, dtype, seed),
-                )
-            )
-    results, _ = native.build(build).run_plans(jobs, tmp_path, cpu, threads=3)
-    for outputs, (case, expected, what) in zip(results, checks, strict=True):
-        case.assert_matches(outputs, expected, what)
 
 
 @pytest.mark.parametrize(
@@ -143,6 +75,20 @@ def test_damaged_plans_of_every_operator(tmp_path):
     plans = [splice.load(data, ["reference"]).plan for data in models]
     failed, ran = abuse(150, plans, tmp_path)
     assert min(failed, ran) > 10_000
+
+
+def test_damaged_plans_on_cpu(tmp_path):
+    """Its compiler meets every operator, and graphs in which it fuses them."""
+    models = [data for _, _, data in one_of_each(3)]
+    for seed, dtype in itertools.product(range(10), FLOAT_AND_8_BIT):
+        case = Case(seed)
+        models.append(case.model(networks.network(case, dtype)))
+    plans = [splice.load(data, ["cpu"], threads=1).plan for data in models]
+    plans = [plan for plan in plans if {part.vendor for part in plan.partitions} == {"cpu"}]
+    failed, ran = abuse(150, plans, tmp_path)
+    assert min(failed, ran) > 5000
+    failed, ran = abuse("starve", plans[-3:], tmp_path)
+    assert (failed > 200, ran) == (True, 3)
 
 
 def test_every_allocation_may_fail_in_a_subgraph(tmp_path):

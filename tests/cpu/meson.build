@@ -1,8 +1,11 @@
-test_thread_pool = executable(
-  'test_thread_pool',
-  '../c/test_thread_pool.c',
-  '../../vendors/cpu/thread_pool.c',
-  dependencies: [splice_dep, kit, threads],
-  link_with: test_support,
-)
-test('test_thread_pool', test_thread_pool, timeout: 120)
+foreach name : ['thread_pool', 'topology']
+  program = executable(
+    'test_' + name,
+    'test_@0@.c'.format(name),
+    '../../vendors/cpu/@0@.c'.format(name),
+    dependencies: [splice_dep, kit, threads],
+    include_directories: '../c',
+    link_with: test_support,
+  )
+  test('test_' + name, program, timeout: 120)
+endforeach

@@ -77,12 +77,13 @@ class Case(generated.Case):
 
 def available_isas():
     library = discover().find_library("cpu")
-    for isa in ("portable", "avx2", "neon", "neon_dot"):
+    for isa in ("portable", "avx2", "neon", "neon_dot", "neon_i8mm"):
         try:
-            library.initialize({"isa": isa}, threads=1)
+            chosen = library.initialize({"isa": isa}, threads=1).get_capabilities().name
         except splice.VendorError:
             continue
-        yield isa
+        if chosen.startswith(f"{isa},"):  # The option is only a cap.
+            yield isa
 
 
 ISAS = list(available_isas())

@@ -57,16 +57,18 @@ class Build:
             launcher = [qemu, "-L", f"/usr/{triple}", *(["-cpu", cpu] if cpu else [])]
         return run(*launcher, self.directory / "tests" / "c" / program, *arguments, timeout=600)
 
-    def run_plans(self, jobs, folder, cpu=None, threads=2):
+    def run_plans(self, jobs, folder, cpu=None, threads=2, side="end", **options):
         """Runs each (plan, inputs) in the C runtime. Gives each one's outputs, and the kernels
-        that ran.
+        that ran. `side` is where each tensor meets a guard page, and the options are for `cpu`.
         """
         stems = [folder / str(index) for index in range(len(jobs))]
         for stem, (plan, inputs) in zip(stems, jobs, strict=True):
             stem.with_suffix(".plan").write_bytes(plan.data)
             stem.with_suffix(".in").write_bytes(b"".join(array.tobytes() for array in inputs))
         directories = ":".join(map(str, self.vendor_dirs))
-        kernels = set(self.run("run_plans", directories, threads, *stems, cpu=cpu).split())
+        settings = [f"{key}={value}" for key, value in options.items()]
+        said = self.run("run_plans", directories, threads, side, *settings, *stems, cpu=cpu)
+        kernels = set(said.replace("+", " ").split())
         results = []
         for stem, (plan, _) in zip(stems, jobs, strict=True):
             with stem.with_suffix(".out").open("rb") as file:

@@ -12,7 +12,9 @@ import splice
 from splice.cli.report import complain
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-_COMMANDS = "demo run inspect bench compare compile doctor conformance new_vendor config disassemble"
+_COMMANDS = (
+    "demo run inspect bench compare compile doctor conformance new_vendor config disassemble"
+)
 for name in _COMMANDS.split():
     if importlib.util.find_spec(f"splice.cli.{name}"):
         app.command()(getattr(importlib.import_module(f"splice.cli.{name}"), name))

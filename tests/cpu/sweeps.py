@@ -1,0 +1,150 @@
+"""Models of many independent operators, which between them give a microkernel every remainder.
+
+Floats are small integers, so every sum of products is exact, in any order and in half precision.
+"""
+
+import itertools
+
+import numpy as np
+
+from splice.conformance.numbers.cases.kernels import weighted
+from splice.graph.ir import Quantization
+from splice.graph.operators.spec import Padding
+from tests.support.cases import Case
+
+
+class Sweep(Case):
+    def array(self, shape, dtype, least=None, most=None):
+        values = super().array(shape, dtype, least, most)
+        return np.round(values) if dtype == "float32" else values
+
+
+def _layer(case, kind, dtype, image, taps, channels, stride=1, dilation=1):
+    depthwise = kind == "DEPTHWISE_CONV_2D"
+    return weighted(
+        case,
+        kind,
+        dtype,
+        (1, *image),
+        (1, *taps, channels) if depthwise else (channels, *taps, image[-1]),
+        3 if depthwise else 0,
+        padding=Padding.SAME,
+        stride_h=stride,
+        stride_w=stride,
+        dilation_h_factor=dilation,
+        dilation_w_factor=dilation,
+        fused_activation_function=case.flag(),
+        **({"depth_multiplier": 1} if depthwise else {}),
+    )
+
+
+def gemm(case, dtype):
+    """Each height of tile with each width, and each depth on both sides of every unrolling."""
+    shapes = [(r, case.integer(1, 40), c) for r in range(1, 7) for c in range(1, 18)]
+    shapes += [(case.integer(7, 13), d, case.integer(17, 33)) for d in range(1, 50)]
+    for rows, depth, columns in shapes:
+        yield _layer(case, "CONV_2D", dtype, (1, rows, depth), (1, 1), columns)
+    for depth, dilation in itertools.product(range(1, 12), (1, 2)):
+        yield _layer(case, "CONV_2D", dtype, (3, 4, depth), (2, 3), 9, dilation=dilation)
+
+
+def winograd(case, dtype):
+    for index in range(9):
+        image = 8 + index % 3, 8 + index // 3, 16 + index
+        yield _layer(case, "CONV_2D", dtype, image, (3, 3), 24 - index)
+
+
+def depthwise(case, dtype):
+    windows = [((3, 3), 1, 1), ((3, 3), 2, 1), ((5, 5), 1, 1), ((5, 5), 2, 1), ((3, 3), 1, 2)]
+    windows += [((5, 5), 1, 3), ((2, 4), 1, 2), ((7, 1), 3, 1)]
+    for (taps, stride, dilation), channels in itertools.product(windows, range(2, 18)):
+        image = channels % 5 + 1, channels % 7 + 1, channels
+        yield _layer(case, "DEPTHWISE_CONV_2D", dtype, image, taps, channels, stride, dilation)
+
+
+def maps(case, dtype):
+    kinds = ["ADD", "SUB", "MUL", "PRELU"]
+    if dtype == "float32":
+        kinds += ["MAXIMUM", "MINIMUM", "SQUARED_DIFFERENCE"]
+    for count in range(1, 35):
+        for kind in kinds:
+            other = case.choice((3, count), (count,), (3, 1))
+            operands = [case.operand((3, count), dtype), case.operand(other, dtype)]
+            yield case.operator(kind, operands, dtype, case.quantization(dtype, 0.05, 0.4))
+        x = case.operand((count,), dtype)
+        yield case.operator("LEAKY_RELU", [x], dtype, case.quantization(dtype), alpha=0.25)
+        yield case.operator("RELU", [x], dtype, case.quantization(dtype))
+        if dtype == "float32":
+            yield case.operator("ABS", [x])
+            yield case.operator("QUANTIZE", [x], "int8", Quantization.of(2 / 23, count))
+        else:
+            steps = case.tensors[x].quantization
+            other, shift = ("uint8", 128) if dtype == "int8" else ("int8", -128)
+            flipped = Quantization.of(steps.scales[0], steps.zero_points[0] + shift)
+            yield case.operator("QUANTIZE", [x], other, flipped)
+            yield case.operator("DEQUANTIZE", [x], "float32", None)
+
+
+def folds(case, dtype):
+    for count in range(1, 35):
+        x = case.operand((1, 4, 4, count), dtype)
+        for kind in ("MAX_POOL_2D", "AVERAGE_POOL_2D"):
+            window = {"filter_height": 2, "filter_width": 2, "stride_h": 1, "stride_w": 1}
+            yield case.operator(kind, [x], padding=Padding.SAME, **window)
+        for kind, axis in itertools.product(("SUM", "REDUCE_MAX", "REDUCE_MIN"), (2, 3)):
+            yield case.operator(kind, [x, case.ints([axis])], keep_dims=0)
+        yield case.operator("ARG_MAX", [x, case.ints(2 + count % 2)], "int32", None)
+
+
+def resizes(case, dtype):
+    for count in range(1, 35):
+        operands = [case.operand((1, 2, 3, count), dtype), case.ints([8, 6])]
+        for kind in ("RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR"):
+            yield case.operator(kind, operands, half_pixel_centers=count % 2)
+
+
+def copies(case, dtype):
+    for count in range(1, 35):
+        x = case.operand((count, 35 - count), dtype)
+        yield case.operator("TRANSPOSE", [x, case.ints([1, 0])])
+        yield case.operator("CONCATENATION", [x, x], axis=1)
+
+
+def curves(case, dtype):
+    """The one sweep whose float results are rounded."""
+    for count in range(1, 35):
+        x = case.feed(case.numbers.uniform(-4, 4, count).astype(dtype))
+        positive = case.feed(case.numbers.uniform(0.1, 4, count).astype(dtype))
+        yield from (case.operator(kind, [x]) for kind in ("LOGISTIC", "TANH", "HARD_SWISH"))
+        yield from (case.operator(kind, [positive]) for kind in ("SQRT", "RSQRT"))
+        yield case.operator("DIV", [x, positive])
+        yield case.operator("MUL", [x, case.operator("LOGISTIC", [x])])
+        yield case.operator("SOFTMAX", [x], beta=1.0)
+
+
+def extremes(case, dtype):
+    """Every product at its largest, which would saturate a 16-bit intermediate."""
+    limits = np.iinfo(dtype)
+    ends = limits.min, limits.max
+    for value, weight, depthwise_too in itertools.product(ends, ends, (False, True)):
+        shape, axis = ((1, 5, 5, 32), 3) if depthwise_too else ((16, 5, 5, 32), 0)
+        zero_point = 0 if dtype == "int8" else sum(ends) - weight
+        operands = [
+            case.feed(np.full((1, 6, 6, 32), value, dtype), Quantization.of(1, sum(ends) - value)),
+            case.constant(np.full(shape, weight, dtype), Quantization.of(1, zero_point)),
+            case.constant(np.zeros(shape[axis], np.int32), Quantization.of(1)),
+        ]
+        steps = Quantization.of(255 * 255 * np.prod(shape) / shape[axis] / 100, sum(ends) // 2)
+        kind, more = ("CONV_2D", {})
+        if depthwise_too:
+            kind, more = "DEPTHWISE_CONV_2D", {"depth_multiplier": 1}
+        yield case.operator(kind, operands, dtype, steps, stride_h=1, stride_w=1, **more)
+
+
+SWEEPS = [
+    *itertools.product(
+        (gemm, depthwise, maps, folds, resizes, copies), ("float32", "int8", "uint8")
+    ),
+    *itertools.product((winograd, curves), ("float32",)),
+    *itertools.product((extremes,), ("int8", "uint8")),
+]

@@ -1,0 +1,110 @@
+"""What `cpu` does across operators, seen in its profile and held to the plain results."""
+
+import numpy as np
+import pytest
+
+import splice
+from splice.conformance.numbers.cases import motifs
+from splice.conformance.numbers.cases.network import Network
+from splice.graph.operators.spec import Activation
+from tests.cpu.targets import SANITIZED
+from tests.support import native, oracles
+from tests.support.cases import FLOAT_AND_8_BIT, ISAS, Case
+
+
+def kernels_of(net, outputs, **options):
+    """The families of the kernels that run, once the results have been checked."""
+    case = net.case
+    data = case.model(outputs)
+    with splice.load(data, ["cpu"], strict=True, threads=1, options={"cpu": options}) as model:
+        case.assert_matches(
+            model.run(*case.values), splice.load(data, ["reference"]).run(*case.values)
+        )
+        with model.bind() as bound:
+            names = "+".join(kernel.kernel for kernel in bound.profile()).split("+")
+    return [
+        name.removeprefix("q8_").removeprefix("f32_").split(f"_{ISAS[-1][:4]}")[0] for name in names
+    ]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int8"])
+def test_split_reshape_and_concatenation_copy_nothing(dtype):
+    net = Network(Case(0), dtype)
+    case, steps = net.case, net.steps()
+    x = net.input((1, 6, 6, 32))
+    halves = [net.move("SLICE", x, [0, 0, 0, start], [1, 6, 6, 16]) for start in (0, 16)]
+    pieces = [net.conv(half, 24, (1, 1), keeps_size=True, steps=steps) for half in halves]
+    joined = case.operator("CONCATENATION", pieces, axis=3)
+    assert kernels_of(net, net.move("RESHAPE", joined, [36, 48])) == ["gemm", "gemm"]
+
+
+def test_transposes_padding_and_activations_vanish_between_layers():
+    net = Network(Case(0), "float32")
+    plain = {"keeps_size": True, "fused_activation_function": Activation.NONE}
+    x = net.move("TRANSPOSE", net.conv(net.input((1, 6, 6, 8)), 16, (1, 1), **plain), [0, 3, 1, 2])
+    x = net.apply("MUL", [x, net.apply("LOGISTIC", [x])])
+    x = net.move("TRANSPOSE", net.move("PAD", x, [[0, 0], [0, 0], [2, 1], [0, 3]]), [0, 2, 3, 1])
+    x = net.apply("RELU6", [net.conv(x, 16, (3, 3), depthwise=True, **plain)])
+    assert kernels_of(net, x) == ["gemm", "swish", "depthwise"]
+    assert len(kernels_of(net, x, fuse=False)) == 5
+
+
+def test_a_series_of_functions_of_one_byte_is_one_table():
+    net = Network(Case(0), "uint8")
+    case = net.case
+    x = case.operator("DEQUANTIZE", [net.input((5, 40))], "float32", None)
+    x = case.operator("MUL", [x, case.operator("TANH", [x])])
+    x = case.operator("SUB", [x, case.constant(np.full(40, 0.5, np.float32))])
+    x = case.operator("QUANTIZE", [x], "int8", case.quantization("int8", 0.01, 0.02))
+    assert kernels_of(net, x) == ["table"]
+
+
+def test_a_byte_that_fails_only_matters_if_it_occurs():
+    net = Network(Case(0), "int8")
+    case = net.case
+    x = case.feed(np.int8([50, 100]), net.steps())
+    model = splice.load(case.model(net.apply("SQRT", [x])), ["cpu"], strict=True)
+    assert (model.run(*case.values)[0] > 0).all()
+    with pytest.raises(splice.Error, match="negative"):
+        model.run(np.int8([50, -100]))
+
+
+def large_network(seed, dtype):
+    """Large enough for bands and threads to pay."""
+    net = Network(Case(seed), dtype)
+    case = net.case
+    x = net.input((case.choice(1, 1, 2), case.integer(5, 60), case.integer(20, 50), 8))
+    x = net.conv(x, case.choice(16, 40, 72), (1, 1), keeps_size=True)
+    for _ in range(case.integer(2, 5)):
+        if case.tensors[x].size < 300_000:
+            x = case.choice(*motifs.COMMON, *motifs.STEPS, *[motifs.depthwise] * 8)(net, x)
+    return case, case.model(x)
+
+
+@pytest.mark.parametrize("dtype", FLOAT_AND_8_BIT)
+def test_bands_and_threads_change_no_bit(dtype, tmp_path):
+    jobs, expectations, chains = [], [], set()
+    for seed in range(25):
+        case, data = large_network(seed, dtype)
+        whole = {"cache_kib": 1 << 20, "fuse": dtype == "float32"}
+        with splice.load(data, ["cpu"], threads=1, options={"cpu": whole}) as model:
+            jobs.append((model.plan, case.values))
+            expectations.append(model.run(*case.values))
+        options = {"cpu": {"cache_kib": 64}}
+        with splice.load(data, ["cpu"], threads=1, options=options) as model, model.bind() as bound:
+            chains |= {kernel.kernel for kernel in bound.profile()}
+    assert sum("depthwise" in chain.partition("+")[2] for chain in chains) >= 3
+
+    for threads, cache_kib in (1, 16), (1, 64), (3, 32), (8, 256):
+        results, _ = SANITIZED.run(jobs, tmp_path, threads=threads, cache_kib=cache_kib)
+        for seed, (outputs, expected) in enumerate(zip(results, expectations, strict=True)):
+            oracles.assert_identical(outputs[0], expected[0], f"{seed} {threads} {cache_kib}")
+
+
+def test_threads_do_not_race(tmp_path):
+    jobs = []
+    for seed, dtype in enumerate(FLOAT_AND_8_BIT * 2):
+        case, data = large_network(seed, dtype)
+        jobs.append((splice.load(data, ["cpu"]).plan, case.values))
+    _, kernels = native.build("thread").run_plans(jobs, tmp_path, threads=4)
+    assert any("depthwise" in kernel for kernel in kernels)

@@ -1,0 +1,111 @@
+"""Every microkernel against `reference`, on each instruction set, between guard pages."""
+
+import functools
+import re
+
+import numpy as np
+import pytest
+
+import splice
+from splice.conformance.numbers.cases import kernels
+from tests.cpu import sweeps
+from tests.cpu.targets import ARM, TARGETS
+from tests.support import oracles
+from tests.support.cases import Case
+from tests.support.needs import ROOT
+
+
+@functools.cache
+def prepared(sweep, dtype):
+    case = sweeps.Sweep(0)
+    data = case.model(list(sweep(case, dtype)))
+    plan = splice.load(data, ["cpu"], strict=True, threads=1).plan
+    return (plan, case.values), splice.load(data, ["reference"]).run(*case.values)
+
+
+def check_sweeps(target, chosen, folder, **options):
+    jobs, expectations = zip(*(prepared(*each) for each in chosen), strict=True)
+    results, ran = target.run(jobs, folder, **options)
+    for (sweep, dtype), outputs, expected in zip(chosen, results, expectations, strict=True):
+        for index, (ours, theirs) in enumerate(zip(outputs, expected, strict=True)):
+            what = f"{sweep.__name__} {dtype} {index}"
+            if sweep is sweeps.curves:
+                oracles.assert_close(ours, theirs, 1, what=what)
+            else:
+                np.testing.assert_array_equal(ours, theirs, what, strict=True)
+    return ran
+
+
+def every_kernel(isa):
+    base = "neon" if isa.startswith("neon") else isa
+    maps = re.findall(r"X\((\w+)\)", (ROOT / "vendors/cpu/microkernels.h").read_text())
+    both = [f"{t}_{name}" for t in ("f32", "q8") for name in ("depthwise", "fold", "blend")]
+    names = [*maps, *both, "f32_gemm", "f32_winograd", "f32_softmax"]
+    extended = {"q8_gemm_neon_dot", "q8_depthwise_neon_dot"} if isa != base else set()
+    return {f"q8_gemm_{isa}", *(f"{name}_{base}" for name in names), *extended}
+
+
+@pytest.mark.parametrize("target", TARGETS, ids=str)
+def test_every_remainder(target, tmp_path):
+    for side in ("start", "end"):
+        ran = check_sweeps(target, sweeps.SWEEPS, tmp_path, side=side, threads=1)
+        assert every_kernel(target.isa) <= ran
+        assert "scalar" not in ran
+
+
+def test_half_precision_on_every_remainder(tmp_path):
+    ran = check_sweeps(ARM[1], [(sweeps.gemm, "float32")], tmp_path, fp16="true")
+    assert ran == {"f16_gemm_neon_fp16"}
+
+
+@pytest.mark.parametrize("largest_weight", [1, 1e6])
+def test_half_precision_is_close_and_spares_large_weights(largest_weight, tmp_path):
+    case = Case(0)
+    weights = case.array((24, 1000), "float32", -largest_weight, largest_weight)
+    operands = [case.operand((7, 1000), "float32"), case.constant(weights)]
+    plan = splice.load(case.model(case.operator("FULLY_CONNECTED", operands)), ["cpu"]).plan
+    ([result],), ran = ARM[1].run([(plan, case.values)], tmp_path, fp16="true")
+    assert ran == {"f16_gemm_neon_fp16" if largest_weight == 1 else "f32_gemm_neon"}
+    # Two conversions, and up to 32 roundings in a run, each of half a unit in 11 bits.
+    (x,) = case.values
+    assert (np.abs(result - x @ weights.T) <= 34 * 2.0**-11 * (abs(x) @ abs(weights.T))).all()
+    assert np.abs(result - x @ weights.T).max() < np.abs(result).max() / 200
+
+
+@functools.cache
+def random_cases():
+    drawn = []
+    for seed in range(4):
+        for make, dtype, _ in kernels.FORMS:
+            case = Case(f"{seed} {make.__name__} {dtype}")
+            data = case.model(make(case, dtype))
+            plan = splice.load(data, ["cpu"], strict=True, threads=1).plan
+            expected = splice.load(data, ["reference"]).run(*case.values)
+            drawn.append((plan, case, expected, (make.__name__, dtype, seed)))
+    return drawn
+
+
+@pytest.mark.parametrize("target", [t for t in TARGETS if t.build != "host"], ids=str)
+def test_random_windows_and_extreme_scales(target, tmp_path):
+    jobs = [(plan, case.values) for plan, case, _, _ in random_cases()]
+    results, _ = target.run(jobs, tmp_path, threads=3)
+    for outputs, (_, case, expected, what) in zip(results, random_cases(), strict=True):
+        case.assert_matches(outputs, expected, what)
+
+
+@pytest.mark.parametrize("target", TARGETS, ids=str)
+def test_curves_keep_their_precision_everywhere(target, tmp_path):
+    """Each result is held to its own size, and not to the tensor's largest."""
+    sizes = np.concatenate([np.geomspace(1e-30, 1e30, 500), np.linspace(0, 100, 3001)])
+    x = np.concatenate([sizes, -sizes, [np.inf, np.nan]]).astype(np.float32)
+    case = Case(0)
+    source = case.feed(x)
+    outputs = [case.operator(kind, [source]) for kind in ("LOGISTIC", "TANH")]
+    outputs.append(case.operator("MUL", [source, outputs[0]]))
+    outputs.append(case.operator("QUANTIZE", [source], "int8", case.quantization("int8")))
+    data = case.model(outputs)
+    (results,), _ = target.run([(splice.load(data, ["cpu"]).plan, [x])], tmp_path)
+    *curves, quantized = splice.load(data, ["reference"]).run(x)
+    for ours, theirs in zip(results, curves, strict=False):
+        oracles.assert_close(ours, theirs, 1, np.nan_to_num(np.abs(theirs)))
+    oracles.assert_identical(results[-1], quantized)
