@@ -10,7 +10,7 @@ static bool accept(Call *call, Request *self, const SpliceCompileRequest *reques
     if (!host_sized(call, request, "SpliceCompileRequest")) {
         return false;
     }
-    self->given.struct_size = sizeof self->given;
+    self->given = (SpliceCompileRequest){.struct_size = sizeof self->given};
     SpliceStructCopy(&self->given, request);
     const SpliceHost *host = self->given.host;
     self->given.host = &self->services.given;
@@ -47,7 +47,8 @@ static SpliceStatus support(const SpliceVendor *vendor, const SpliceCompileReque
                             SpliceVerdict *const *verdicts, SpliceError *error) {
     Call call;
     Request own;
-    if (call_begin(&call, layer_of(vendor), "Support", error) && accept(&call, &own, request)) {
+    call_begin(&call, layer_of(vendor), "Support", error);
+    if (accept(&call, &own, request)) {
         const size_t count = own.given.graph_view->graphs[0]->operator_count;
         Fenced *answers = layer_allocate(&call, 1 + count * (sizeof *answers + sizeof(void *)));
         if (answers) {
@@ -76,7 +77,8 @@ static SpliceStatus compile(const SpliceVendor *vendor, const SpliceCompileReque
     const VendorTables *inner = &layer_of(vendor)->inner;
     Call call;
     Request own;
-    if (call_begin(&call, layer_of(vendor), "Compile", error) && accept(&call, &own, request)) {
+    call_begin(&call, layer_of(vendor), "Compile", error);
+    if (accept(&call, &own, request)) {
         Writer writer = {write, write_context, SPLICE_OK};
         const SpliceStatus status =
             inner->compiler.Compile(inner->original, &own.given, pass_on, &writer, &call.said);

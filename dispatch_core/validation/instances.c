@@ -6,8 +6,8 @@ static SpliceStatus check_compatibility(const SpliceVendor *vendor, const Splice
     Layer *layer = layer_of(vendor);
     Call call;
     Services services;
-    if (call_begin(&call, layer, "CheckRuntimeCompatibility", error) &&
-        services_open(&call, &services, host)) {
+    call_begin(&call, layer, "CheckRuntimeCompatibility", error);
+    if (services_open(&call, &services, host)) {
         (void)call_returned(&call, layer->inner.dispatch.CheckRuntimeCompatibility(
                                        layer->inner.original, &services.given, &call.said));
         services_close(&call, &services, "2.3");
@@ -44,7 +44,7 @@ static SpliceStatus initialize(const SpliceVendor *vendor, const SpliceHost *hos
                                const SpliceOptions *options, SpliceVendorInstance **instance,
                                SpliceError *error) {
     Call call;
-    (void)call_begin(&call, layer_of(vendor), "Initialize", error);
+    call_begin(&call, layer_of(vendor), "Initialize", error);
     Instance *self = object_new(&call, sizeof *self, "instance", NULL);
     if (self && start(&call, self, host, options)) {
         *instance = (SpliceVendorInstance *)self;

@@ -123,8 +123,8 @@ typedef struct Call {
 
 typedef enum { TAG_CONTROL, TAG_EXCLUSIVE } Tag;
 
-/* Each returns whether the call may go on. Either way, call_end follows. */
-bool call_begin(Call *call, Layer *layer, const char *name, SpliceError *error);
+void call_begin(Call *call, Layer *layer, const char *name, SpliceError *error);
+/* Begins a call on an object, and says whether it may go on. Either way, call_end follows. */
 bool call_on(Call *call, void *object, Tag tag, const char *name, SpliceError *error);
 SpliceStatus call_end(Call *call);
 
@@ -132,8 +132,10 @@ SpliceStatus call_end(Call *call);
 bool call_returned(Call *call, SpliceStatus status);
 
 /* Each reports `rule` unless `kept`, and returns `kept`. */
-SPLICE_PRINTF(4, 5) bool host_keeps(Call *call, bool kept, const char *rule, const char *, ...);
-SPLICE_PRINTF(4, 5) bool vendor_keeps(Call *call, bool kept, const char *rule, const char *, ...);
+SPLICE_PRINTF(4, 5)
+bool host_keeps(Call *call, bool kept, const char *rule, const char *format, ...);
+SPLICE_PRINTF(4, 5)
+bool vendor_keeps(Call *call, bool kept, const char *rule, const char *format, ...);
 
 bool host_sized(Call *call, const void *given, const char *type);
 bool host_index(Call *call, uint32_t index, uint32_t count, const char *noun);
@@ -170,9 +172,9 @@ bool host_may_destroy(Call *call, const void *object);
 
 /* ---- services.c ---- */
 
-bool services_open(Call *call, Services *services, const SpliceHost *host);
+bool services_open(Call *call, Services *self, const SpliceHost *host);
 /* Reports whatever the vendor still holds. */
-void services_close(Call *call, const Services *services, const char *rule);
+void services_close(Call *call, const Services *self, const char *rule);
 
 /* The vendor's handle for one of the host's events, with one reference, or NULL. */
 SpliceEvent *event_lend(Call *call, Services *services, SpliceEvent *real);

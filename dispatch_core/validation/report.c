@@ -46,7 +46,7 @@ static void report(Call *call, bool by_host, const char *rule, const SpliceError
 DEFINE_KEEPS(host_keeps, true)
 DEFINE_KEEPS(vendor_keeps, false)
 
-bool call_begin(Call *call, Layer *layer, const char *name, SpliceError *error) {
+void call_begin(Call *call, Layer *layer, const char *name, SpliceError *error) {
     call->layer = layer;
     call->name = name;
     call->error = error;
@@ -54,12 +54,12 @@ bool call_begin(Call *call, Layer *layer, const char *name, SpliceError *error) 
     call->held = NULL;
     call->said.message[0] = '\0';
     trace(call, '>', name);
-    return true;
 }
 
 bool call_on(Call *call, void *object, Tag tag, const char *name, SpliceError *error) {
     Object *self = object;
-    if (!call_begin(call, self->layer, name, error) || !host_alive(call, self)) {
+    call_begin(call, self->layer, name, error);
+    if (!host_alive(call, self)) {
         return false;
     }
     Object *wanted = tag == TAG_CONTROL ? &self->instance->object : self;

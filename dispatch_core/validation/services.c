@@ -99,8 +99,8 @@ static SpliceEvent *let_go(Call *call, Event *self) {
 
 SpliceEvent *event_hand_over(Call *call, SpliceEvent *event) {
     Event *self = (Event *)event;
-    if (!vendor_keeps(call, self && !self->object.destroyed, "8.1",
-                      "it did not give a reference to an event for every output")) {
+    if (!self || self->object.destroyed) {
+        (void)vendor_keeps(call, false, "8.1", "it gave no reference to an event for an output");
         return NULL;
     }
     self->handed_over = true;
