@@ -105,6 +105,7 @@ class Rig:
 
     @cached_property
     def device(self) -> Device:
+        _ = self.capabilities  # First, so that only the checks that mean to have two instances do.
         return self.open()
 
     @cached_property
