@@ -65,6 +65,7 @@ def assembly(build, name):
 def inner_loop(text, function, multiply):
     """Of the function's loops that have no branch inside, the one that multiplies most."""
     body = re.search(rf"^{function}[.\w]*:\n(.*?)\.cfi_endproc", text, re.M | re.S)[1]
+    body = re.sub(r"^(#|//).*\n", "", body, flags=re.M)  # What surrounds inline assembly.
     loops = re.findall(r"^(\.L\d+):\n((?:\t(?!b).*\n)*\tb\w*\t\1\n)", body, re.M)
     label, loop = max(loops, key=lambda each: each[1].count(multiply))
     return f"{label}:\n{loop}"

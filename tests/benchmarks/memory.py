@@ -12,7 +12,7 @@ from tests.benchmarks.method import MODELS, compare, processor
 from tests.benchmarks.sets import FLOAT, QUANTIZED
 from tests.support.models import adder, random_inputs
 
-BATCHED = ["mlperf_resnet8_int8", "mlperf_vww_int8", "mlperf_vww_f32", "mobilenet_v2_100_224_int8"]
+BATCHED = ["mlperf_resnet8_int8", "mlperf_vww_int8", "mlperf_vww_f32", "mobilenet_v1_025_224_f32"]
 
 
 def kilobytes(field):
@@ -32,9 +32,10 @@ def on_peer(path):
 
 def growth(load, path, tiny):
     """How far the resident set rises while running, and at any time, in a new process that has
-    run a model of one operator.
+    run, and still holds, a model of one operator.
     """
-    load(tiny)[0]()
+    first, _ = load(tiny)
+    first()
     before = kilobytes("VmRSS")
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
     run, inputs = load(path)

@@ -2,12 +2,14 @@
  *
  *     plus_product, root, clamp         on Floats; a NaN passes through clamp
  *     bytes_max, bytes_min, all_negative
- *     widen, narrow, Narrower           between Bytes and PER_BLOCK Ints
+ *     widen, saturate, Narrower         between Bytes and PER_BLOCK Ints
  *     scale, Scaler                     kit_rescale in each lane
  *     q8_multiply, f32_multiply         a tile's products for one segment, with Q8_* and F32_*
  *     q8_column, q8_tap                 see depthwise.inc
  *     q8_table                          optional, with HAS_Q8_TABLE
  */
+#include "cpu/microkernels/finish.h"
+
 typedef float F32Input;
 
 #include "cpu/microkernels/blend.inc"

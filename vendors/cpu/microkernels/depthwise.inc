@@ -9,12 +9,17 @@
  *     PADS_COUNT    whether the padding adds anything to a sum
  */
 
+INLINE void NAME(load)(size_t height, const char *const *rows, size_t at, Column *columns) {
+    UNROLLED for (size_t g = 0; g < kit_divide_up(height, GROUP); g++) {
+        columns[g] = NAME(column)(rows + g * GROUP, at);
+    }
+}
+
 /* Adds one input column to the sums of each output that is open. `sums[r][m]` is output row r's,
  * for the output that began m steps ago. */
 INLINE void NAME(add_column)(size_t taps, size_t stride, size_t phase, Sum sums[2][5][VECTORS],
-                             const char *const *rows, size_t at, const Tap *weights) {
+                             const Column *columns, const Tap *weights) {
     UNROLLED for (size_t g = 0; g < kit_divide_up(taps + stride, GROUP); g++) {
-        const Column column = NAME(column)(rows + g * GROUP, at);
         UNROLLED for (size_t r = 0; r < 2; r++) {
             if ((g + 1) * GROUP <= r * stride || g * GROUP >= r * stride + taps) {
                 continue;
@@ -23,7 +28,8 @@ INLINE void NAME(add_column)(size_t taps, size_t stride, size_t phase, Sum sums[
             UNROLLED for (size_t m = 0; m < 5; m++) {
                 const size_t x = m * stride + phase;
                 if (x < taps) {
-                    NAME(tap)(sums[r][m], column, weights + (variant * taps + x) * SLICE * GROUP);
+                    NAME(tap)(sums[r][m], columns[g],
+                              weights + (variant * taps + x) * SLICE * GROUP);
                 }
             }
         }
@@ -57,10 +63,15 @@ INLINE void NAME(slide)(size_t taps, size_t stride, const CpuDepthwise *job,
     size_t to = channel * sizeof(Element);
     for (ptrdiff_t done = 1 - (ptrdiff_t)open; done < (ptrdiff_t)job->output_width; done++) {
         UNROLLED for (size_t phase = 0; phase < stride; phase++) {
-            if (__builtin_expect(x < job->input_width, 1)) {
-                NAME(add_column)(taps, stride, phase, sums, rows, from, slice.weights);
-            } else if (PADS_COUNT) {
-                NAME(add_column)(taps, stride, phase, sums, padding_rows, 0, slice.weights);
+            const bool inside = x < job->input_width;
+            Column columns[8];
+            if (__builtin_expect(inside, 1)) {
+                NAME(load)(taps + stride, rows, from, columns);
+            } else {
+                NAME(load)(taps + stride, padding_rows, 0, columns);
+            }
+            if (PADS_COUNT || inside) {
+                NAME(add_column)(taps, stride, phase, sums, columns, slice.weights);
             }
             x++;
             from += job->input_stride;

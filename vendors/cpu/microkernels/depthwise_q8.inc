@@ -1,5 +1,5 @@
 /* depthwise.inc for 8 bits, over q8_column and q8_tap. */
-#include "cpu/microkernels/strip.h"
+#include "cpu/microkernels/finish.h"
 
 typedef struct q8_Slice {
     Ints bias[PER_STRIP];

@@ -33,7 +33,7 @@ INLINE void f32_tile(size_t rows, size_t strips, const CpuGemm *gemm, size_t col
             results[r][v] = clamp(sums[r][v], low, high);
         }
     }
-    _Pragma("GCC unroll 1") for (size_t r = 0; r < rows; r++) {
+    ROLLED for (size_t r = 0; r < rows; r++) {
         copy_some(output + pixels[r].output, results[r], columns * sizeof(float), sizeof(float),
                   vectors * VECTOR_BYTES);
     }

@@ -1,18 +1,19 @@
 /* The 8-bit matrix product, over q8_multiply: a register tile, swept down each block of columns. */
-#include "cpu/microkernels/strip.h"
+#include "cpu/microkernels/finish.h"
 #include "cpu/microkernels/tiles.h"
 
 typedef struct Q8Block {
     Ints biases[PER_BLOCK];
     Scaler scalers[PER_BLOCK];
     Narrower narrower;
+    bool limits; /* Usually the scales leave an activation nothing to do. */
     Rounding rounding;
     const CpuStripHeader *header;
     char *output;
     size_t columns;
 } Q8Block;
 
-/* 16 results, which are a row of two strips or two rows of one. */
+/* 16 results, not yet limited, which are a row of two strips or two rows of one. */
 INLINE Bytes q8_results(size_t rows, size_t strips, Ints sums[][PER_BLOCK], size_t first,
                         const Q8Block *block, Rounding rounding) {
     Ints values[PER_BLOCK];
@@ -21,7 +22,7 @@ INLINE Bytes q8_results(size_t rows, size_t strips, Ints sums[][PER_BLOCK], size
         const size_t r = kit_min(first + i / (strips * PER_STRIP), rows - 1);
         values[i] = scale(sums[r][v], &block->scalers[v], rounding);
     }
-    return narrow(values, &block->narrower);
+    return saturate(values, &block->narrower);
 }
 
 /* Scales of one half or more are rare, so tiles of every size share this. */
@@ -32,10 +33,11 @@ static __attribute__((noinline)) void q8_finish_any(size_t rows, size_t strips,
     for (size_t r = 0; r < rows; r += 2 / strips) {
         if (strips == 2) {
             bytes_store_some(block->output + pixels[r].output,
-                             q8_results(rows, 2, sums, r, block, GENERAL), columns);
+                             limit(q8_results(rows, 2, sums, r, block, GENERAL), &block->narrower),
+                             columns);
             continue;
         }
-        const Bytes results = q8_results(rows, 1, sums, r, block, GENERAL);
+        const Bytes results = limit(q8_results(rows, 1, sums, r, block, GENERAL), &block->narrower);
         for (size_t i = 0; i < 2 && r + i < rows; i++) {
             copy_some(block->output + pixels[r + i].output, (const char *)&results + i * CPU_STRIP,
                       columns, 1, CPU_BLOCK);
@@ -50,6 +52,11 @@ INLINE void q8_finish(size_t rows, size_t strips, Ints sums[][PER_BLOCK], const 
     UNROLLED for (size_t r = 0; r < rows; r += 2 / strips) {
         results[r] = q8_results(rows, strips, sums, r, block, rounding);
     }
+    if (__builtin_expect(block->limits, 0)) {
+        UNROLLED for (size_t r = 0; r < rows; r += 2 / strips) {
+            results[r] = limit(results[r], &block->narrower);
+        }
+    }
     if (__builtin_expect(block->columns == strips * CPU_STRIP, 1)) {
         UNROLLED for (size_t r = 0; r < rows; r++) {
             if (strips == 2) {
@@ -63,7 +70,7 @@ INLINE void q8_finish(size_t rows, size_t strips, Ints sums[][PER_BLOCK], const 
     Bytes spilt[MOST_TILE_ROWS];
     UNROLLED for (size_t r = 0; r < rows; r += 2 / strips) { spilt[r * strips / 2] = results[r]; }
     const size_t columns = block->columns;
-    _Pragma("GCC unroll 1") for (size_t r = 0; r < rows; r++) {
+    ROLLED for (size_t r = 0; r < rows; r++) {
         copy_some(output + pixels[r].output, (const char *)spilt + r * strips * CPU_STRIP, columns,
                   1, strips * CPU_STRIP);
     }
@@ -77,13 +84,6 @@ INLINE void q8_tile(size_t rows, size_t strips, const CpuGemm *gemm, const Q8Blo
     UNROLLED for (size_t r = 0; r < MOST_TILE_ROWS; r++) {
         UNROLLED for (size_t v = 0; v < vectors; v++) { sums[r][v] = block->biases[v]; }
     }
-    if (gemm->row_terms) {
-        UNROLLED for (size_t r = 0; r < rows; r++) {
-            UNROLLED for (size_t v = 0; v < vectors; v++) {
-                sums[r][v] += gemm->row_terms[row + r];
-            }
-        }
-    }
 #ifdef Q8_REARRANGES
     q8_rearrange(rows, strips, sums);
 #endif
@@ -91,6 +91,13 @@ INLINE void q8_tile(size_t rows, size_t strips, const CpuGemm *gemm, const Q8Blo
 #ifdef Q8_REARRANGES
     q8_rearrange(rows, strips, sums);
 #endif
+    if (__builtin_expect(gemm->row_terms != NULL, 0)) {
+        UNROLLED for (size_t r = 0; r < rows; r++) {
+            UNROLLED for (size_t v = 0; v < vectors; v++) {
+                sums[r][v] += gemm->row_terms[row + r];
+            }
+        }
+    }
     if (__builtin_expect(block->rounding == RECTIFIED, 1)) {
         q8_finish(rows, strips, sums, pixels, block, RECTIFIED);
     } else if (__builtin_expect(block->rounding == RIGHTWARD, 1)) {
@@ -114,6 +121,7 @@ static __attribute__((noinline)) void q8_wide_block(const CpuGemm *gemm, const Q
 
 static void q8_gemm(const CpuGemm *gemm) {
     Q8Block block;
+    block.limits = gemm->finish.low > INT8_MIN || gemm->finish.high < INT8_MAX;
     block.narrower = narrower_make(&gemm->finish);
     for (size_t column = 0; column < gemm->columns; column += Q8_STRIPS * CPU_STRIP) {
         const char *strip = gemm->weights + column / CPU_STRIP * gemm->strip_size;
