@@ -8,6 +8,19 @@ from pathlib import Path
 from splice.errors import InputError
 
 
+def check_destination(path: Path, model: Path) -> None:
+    """Finds the usual mistakes in an output's name before any long work is done."""
+    try:
+        if not Path(os.path.realpath(path)).parent.is_dir():
+            raise InputError(f"cannot write {path}: its directory does not exist")
+        if path.exists() and not path.is_file():
+            raise InputError(f"cannot write {path}: it exists, and is not a regular file")
+        if path.exists() and model.exists() and path.samefile(model):
+            raise InputError(f"cannot write {path}: it is the model itself")
+    except OSError as cause:
+        raise InputError(f"cannot write {path}: {cause.strerror}") from None
+
+
 def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
     """A program that has the old file mapped keeps its contents. A symbolic link is followed."""
     try:

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import takewhile
+from itertools import accumulate, takewhile
 from typing import Any
 
 from splice.arrays import arrange, complete, conform
@@ -34,6 +34,8 @@ class KernelTime:
     ops: tuple[int, ...]
     kernel: str
     seconds: float
+    begin_ns: int  # On the clock of `time.monotonic_ns`.
+    nodes: tuple[int, ...]  # The same operators, as indices into the plan's outline.
 
 
 class BoundModel:
@@ -105,20 +107,19 @@ class BoundModel:
         self._frames.drain()
         with self._lock:
             spans = self._open_session().profile()
+        partitions = self._plan.partitions
+        firsts = [0, *accumulate(len(partition.sources) for partition in partitions)]
+        sources = [source for partition in partitions for source in partition.sources]
         times = []
         for step, span in spans:
-            partition = self._plan.partitions[step]
-            known = [partition.sources[i] for i in span.operators if i < len(partition.sources)]
-            if span.kernel == "chain" and not known:
-                known = self._chain_from(step)
-            times.append(
-                KernelTime(
-                    step,
-                    tuple(known or partition.ops),
-                    span.kernel,
-                    (span.end_ns - span.begin_ns) / 1e9,
-                )
-            )
+            own = range(firsts[step], firsts[step + 1])
+            nodes = tuple(own[index] for index in span.operators if index < len(own))
+            if not nodes:
+                end = self._chain_end(step) if span.kernel == "chain" else step + 1
+                nodes = tuple(range(own.start, firsts[end]))
+            ops = tuple(sorted({sources[node] for node in nodes}))
+            seconds = (span.end_ns - span.begin_ns) / 1e9
+            times.append(KernelTime(step, ops, span.kernel, seconds, span.begin_ns, nodes))
         return times
 
     def metrics(self) -> list[list[Metric]]:
@@ -128,10 +129,10 @@ class BoundModel:
             session = self._open_session()
             return [session.metrics(step) for step in range(len(self._plan.partitions))]
 
-    def _chain_from(self, step: int) -> list[int]:
+    def _chain_end(self, step: int) -> int:
         partitions = self._plan.partitions[step:]
         chain = takewhile(lambda each: each.label == partitions[0].label, partitions)
-        return sorted({op for each in chain for op in each.ops})
+        return step + len(list(chain))
 
     def reset(self) -> None:
         """Returns any state that lasts between runs to its initial value."""

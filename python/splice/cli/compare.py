@@ -144,7 +144,8 @@ def _print(
     report.say(f"\nFirst to depart: {_name(first)} on {first.vendor}{together}", "bold red")
     report.say(f"Rule {first.rule}: {first.message}")
     if saved:
-        report.say(f"Saved {saved['model']}. Repeat with:\n  {saved['command']}")
+        report.say(f"Saved {saved['model']}. Repeat with:")
+        report.say(f"  {saved['command']}")
     if later:
         more = f", the first {_MOST_LISTED} of {len(later):,}" if len(later) > _MOST_LISTED else ""
         report.table(

@@ -2,7 +2,6 @@
 
 import importlib.util
 import sys
-import textwrap
 import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -14,7 +13,7 @@ import typer
 
 import splice
 from splice.cli import options
-from splice.cli.report import counted, print_json, say, table
+from splice.cli.report import counted, print_json, say, say_lines, table
 
 if TYPE_CHECKING:
     from splice.conformance.numbers import Cell
@@ -251,6 +250,6 @@ def _show_failures(results: Sequence["Result"]) -> None:
     for finding, (first, *others) in met.items():
         also = f", and {counted(len(others), 'other check')}" if others else ""
         say(f"\nRule {finding.rule} in {first.check}{also}", "bold red")
-        say(textwrap.indent(finding.message, "  "))
+        say_lines(f"  {line}" for line in finding.message.splitlines())
         if first.output and finding == first.findings[-1]:
-            say(textwrap.indent(first.output, "  | "), "dim")
+            say_lines((f"  | {line}" for line in first.output.splitlines()), "dim")

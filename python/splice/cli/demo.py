@@ -111,9 +111,9 @@ def _print(
     weights = sum(tensor.size for tensor in graph.tensors if tensor.is_constant)
     report.say(
         f"An untrained int8 network in the shape of MobileNetV2: {len(graph.operators)} operators, "
-        f"{weights:,} seeded weights.\nIts answers mean nothing, but every vendor must give "
-        "the same ones."
+        f"{weights:,} seeded weights."
     )
+    report.say("Its answers mean nothing, but every vendor must give the same ones.")
     print_partitions(model.plan)
     print_memory(model)
     rows = [

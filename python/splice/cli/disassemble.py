@@ -46,7 +46,7 @@ def disassemble(
     if as_json:
         report.print_json({"model": str(model), "streams": streams})
     else:
-        report.say("\n".join(line for stream in streams for line in _lines(stream)))
+        report.say_lines(line for stream in streams for line in _lines(stream))
     for stream in streams:
         if stream["error"]:
             raise splice.ModelError(f"{model}: {stream['origin']}: {stream['error']}")

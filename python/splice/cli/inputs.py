@@ -44,6 +44,14 @@ def random_input(port: TensorInfo, generator: np.random.Generator) -> Array:
     )
 
 
+def given_or_random(
+    ports: Sequence[TensorInfo], given: Sequence[str] | None, pixels: PixelScaling
+) -> list[Array]:
+    if given:
+        return [each.array for each in read_inputs(ports, given, pixels)]
+    return [random_input(port, np.random.default_rng(seed)) for seed, port in enumerate(ports)]
+
+
 def read_inputs(
     ports: Sequence[TensorInfo], arguments: Sequence[str], pixels: PixelScaling
 ) -> list[Input]:

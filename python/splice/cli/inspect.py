@@ -2,20 +2,46 @@
 
 from dataclasses import asdict
 from itertools import groupby
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
 
 import splice
-from splice.cli import options, report
+from splice.cli import options, progress, report
+from splice.cli.inputs import given_or_random
+from splice.cli.pictures import PixelScaling
+from splice.files import check_destination, write_atomically
+from splice.graph.ir import Array
+from splice.reports.page import page_of
+from splice.reports.profile import medians, record
 
 
 @options.with_loading
 def inspect(
     model: options.ModelPath,
     loading: options.Loading,
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write a page that draws the graph.")
+    ] = None,
+    times: Annotated[
+        bool, typer.Option(help="Whether to run the model, to time the page's operators.")
+    ] = True,
+    inputs: options.Inputs = None,
+    pixels: options.Pixels = PixelScaling.AUTO,
     as_json: options.Json = False,
 ) -> None:
     """Show a model's partitions, why each operator went where it did, its copies and its memory."""
-    with loading.load(model) as loaded:
+    if html:
+        check_destination(html, model)
+    elif inputs:
+        raise splice.InputError("--input is what the model is timed on, so it needs --html FILE")
+    with progress.waiting(f"Loading {model}"):
+        loaded = loading.load(model)
+    with loaded:
+        if html:
+            values = given_or_random(loaded.inputs, inputs, pixels) if times else None
+            write_atomically(html, _page(model.name, loaded, values, bool(inputs)).encode())
         try:
             arena, why_not = loaded.measure_arena(), ""
         except splice.Error as cause:
@@ -37,6 +63,26 @@ def inspect(
             report.say(f"The arena for a C program is not known: {why_not}")
         for reason in loaded.passed_over:
             report.say(f"Passed over {reason}")
+        if html:
+            report.say(f"Wrote {html}")
+
+
+def _page(name: str, model: splice.Model, values: list[Array] | None, are_given: bool) -> str:
+    """A model that will not run is when the page is wanted most, so it is still drawn."""
+    if values is None:
+        return page_of(name, model, [], "The model was not run.")
+    try:
+        with model.bind() as bound, progress.bar("Timing each operator") as advance:
+            for target, value in zip(bound.inputs, values, strict=True):
+                target[...] = value
+            bound.run()
+            runs = record(bound, advance)
+    except splice.Error as cause:
+        report.complain("warning", f"the page has no times, since the model did not run: {cause}")
+        return page_of(name, model, [], f"The model did not run: {cause}")
+    fed = "the given" if are_given else "random"
+    note = f"Each time is the median of {report.counted(len(runs), 'run')} on {fed} inputs."
+    return page_of(name, model, medians(runs), note)
 
 
 def _vendor(plan: splice.Plan, placement: splice.Placement) -> str | None:

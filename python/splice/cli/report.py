@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -12,19 +13,27 @@ from rich.table import Table
 from rich.text import Text
 
 import splice
+from splice.names import visible, visible_message
 
 
-def _visible(text: str) -> str:
-    """Spells out control characters, which a terminal would otherwise obey."""
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+def _shown(text: str) -> str:
+    """Also spells out what the terminal's encoding lacks."""
+    encoding = sys.stdout.encoding or "utf-8"
+    return visible(text).encode(encoding, "backslashreplace").decode(encoding)
 
 
 def say(text: str = "", style: str = "") -> None:
-    Console(soft_wrap=True).print(Text(_visible(text), style))
+    """Prints one line, with any blank ones around it. A name within cannot start another."""
+    spelled = re.sub(r"(?s)[^\n](.*[^\n])?", lambda line: _shown(line[0]), text)
+    Console(soft_wrap=True).print(Text(spelled, style))
+
+
+def say_lines(lines: Iterable[str], style: str = "") -> None:
+    Console(soft_wrap=True).print(Text("\n".join(map(_shown, lines)), style))
 
 
 def complain(level: str, message: str) -> None:
-    print(f"splice: {level}: {_visible(message)}", file=sys.stderr)
+    print(f"splice: {level}: {visible_message(message)}", file=sys.stderr)
 
 
 def table(title: str, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -32,12 +41,12 @@ def table(title: str, headings: Sequence[str], rows: Iterable[Sequence[object]])
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for heading in headings:
         grid.add_column(
-            heading.lstrip(">"),
+            Text(_shown(heading.lstrip(">"))),
             justify="right" if heading.startswith(">") else "left",
             overflow="fold",
         )
     for row in rows:
-        grid.add_row(*(Text(_visible(str(cell))) for cell in row))
+        grid.add_row(*(Text(_shown(str(cell))) for cell in row))
     say(f"\n{title}", "bold")
     Console(width=None if sys.stdout.isatty() else 200).print(grid)
 
@@ -94,7 +103,11 @@ def vendors_used(plan: splice.Plan) -> list[dict[str, Any]]:
 
 
 def say_vendors(plan: splice.Plan) -> None:
-    for used in vendors_used(plan):
+    say_used(vendors_used(plan))
+
+
+def say_used(vendors: Iterable[dict[str, Any]]) -> None:
+    for used in vendors:
         device = used["device"] + (", virtual" if used["virtual"] else "")
         share = (
             f"{counted(used['operators'], 'operator')} in "

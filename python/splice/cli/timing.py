@@ -1,6 +1,8 @@
 """Times a model's runs."""
 
 import time
+from array import array
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,17 +30,27 @@ def _once(bound: splice.BoundModel) -> float:
     return (time.perf_counter() - start) * 1e3
 
 
-def measure(bound: splice.BoundModel, warmup: int, runs: int | None, seconds: float) -> Timing:
+def measure(
+    bound: splice.BoundModel,
+    warmup: int,
+    runs: int | None,
+    seconds: float,
+    advance: Callable[[float], None] = lambda _: None,
+) -> Timing:
     """Times the first run by itself, warms up, and then makes `runs` runs, or runs for
-    `seconds`.
+    `seconds`. Between runs, `advance` is told the share of the work that is done.
     """
     first = _once(bound)
-    for _ in range(warmup):
+    fewest = runs or _FEWEST_RUNS
+    for done in range(warmup):
+        advance(done / (warmup + fewest))
         bound.run()
-    times: list[float] = []
+    times = array("d")
     end = time.perf_counter() + seconds
-    while len(times) < (runs or _FEWEST_RUNS) or (
+    while len(times) < fewest or (
         not runs and time.perf_counter() < end and len(times) < _MOST_RUNS
     ):
+        share = (warmup + len(times)) / (warmup + fewest)
+        advance(share if runs else min(share, 1 - (end - time.perf_counter()) / seconds))
         times.append(_once(bound))
     return Timing(len(times), first, *map(float, np.percentile(times, [0, 50, 90, 99, 100])))

@@ -3,6 +3,7 @@
 import logging
 from dataclasses import dataclass
 
+from splice.names import visible_message
 from splice.native._ffi import ffi, lib
 from splice.native.handle import CData, text
 
@@ -33,7 +34,8 @@ def _read_span(span: CData) -> Span:
 
 
 def python_log(_context: CData, level: int, message: CData) -> None:
-    logging.getLogger("splice").log(_LEVELS.get(level, logging.WARNING), "%s", text(message))
+    words = visible_message(text(message))
+    logging.getLogger("splice").log(_LEVELS.get(level, logging.WARNING), "%s", words)
 
 
 def python_write(context: CData, data: CData, size: int, _error: CData) -> int:

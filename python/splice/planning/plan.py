@@ -14,6 +14,7 @@ from splice.native.environment import Environment
 from splice.planning import compilers
 from splice.planning.encoding import Step, encode_plan
 from splice.planning.entry import Entry
+from splice.planning.outline import Outline, outline_of
 from splice.planning.partition import dependencies, limit, partition
 from splice.planning.placement import Choice
 from splice.planning.vendors import Device
@@ -71,6 +72,7 @@ class Plan:
     placements: tuple[Placement, ...] = field(repr=False)
     signatures: tuple[str, ...]  # Those of the source model.
     data: NDArray[np.uint8] = field(repr=False)  # What SplicePlanLoad takes.
+    outline: Outline = field(default=Outline(), repr=False)
 
 
 def make_plan(
@@ -127,6 +129,7 @@ def make_plan(
         _placements(entry.model.graphs[entry.graph].operators, graph, regions, choices),
         tuple(signature.key for signature in entry.model.signatures),
         data,
+        outline=outline_of(graph, regions),
     )
 
 

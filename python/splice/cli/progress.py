@@ -1,0 +1,58 @@
+"""Shows that long work is going on: on standard error, and only if that is a terminal."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import (
+    BarColumn,
+    Progress,
+    ProgressColumn,
+    SpinnerColumn,
+    TaskProgressColumn,
+    TextColumn,
+    TimeElapsedColumn,
+)
+
+from splice.names import visible
+
+_REDRAWS_PER_SECOND = 4
+_WORDS = TextColumn("{task.description}", markup=False)
+
+
+def _display(*columns: ProgressColumn, has_thread: bool) -> Progress:
+    return Progress(
+        *columns,
+        TimeElapsedColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        auto_refresh=has_thread,
+        refresh_per_second=_REDRAWS_PER_SECOND,
+        redirect_stdout=False,
+        disable=not sys.stderr.isatty(),
+    )
+
+
+@contextmanager
+def waiting(words: str) -> Iterator[None]:
+    """For work of unknown length."""
+    with _display(SpinnerColumn("line"), _WORDS, has_thread=True) as display:
+        display.add_task(visible(words), total=None)
+        yield
+
+
+@contextmanager
+def bar(words: str) -> Iterator[Callable[[float], None]]:
+    """Gives a function that takes the share done. Only that draws, so no timed run is disturbed."""
+    with _display(_WORDS, BarColumn(), TaskProgressColumn(), has_thread=False) as display:
+        task, due = display.add_task(visible(words), total=1), 0.0
+
+        def advance(share: float) -> None:
+            nonlocal due
+            if time.monotonic() >= due:
+                display.update(task, completed=share, refresh=True)
+                due = time.monotonic() + 1 / _REDRAWS_PER_SECOND
+
+        yield advance

@@ -1,0 +1,1 @@
+"""What `inspect` and `bench` measure and write: profiles, the page and the trace."""
