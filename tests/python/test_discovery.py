@@ -128,7 +128,7 @@ def test_vendors_log_through_python(test_vendors, caplog):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        ({"options": {"cpu": {"isaa": "neon"}}}, "unknown option 'isaa'; the options are: isa"),
+        ({"options": {"cpu": {"isaa": "neon"}}}, "unknown option 'isaa'; the options are: .*isa"),
         ({"options": {"cpu": {"isa": "mmx"}}}, "isa=mmx is not available"),
         ({"options": {"cup": {}}}, "no vendor 'cup'"),
         ({"options": {"isa": "neon"}}, "must map each vendor"),

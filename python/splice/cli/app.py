@@ -1,23 +1,42 @@
 """The entry point. Exit status: 0 for success, 1 for a failed check, 2 for bad usage or input."""
 
-import importlib
-import importlib.util
 import sys
 import warnings
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 import splice
+from splice.cli.bench import bench
+from splice.cli.compare import compare
+from splice.cli.compile import compile
+from splice.cli.config import config
+from splice.cli.conformance import conformance
+from splice.cli.demo import demo
+from splice.cli.disassemble import disassemble
+from splice.cli.doctor import doctor
+from splice.cli.inspect import inspect
+from splice.cli.new_vendor import new_vendor
 from splice.cli.report import complain
+from splice.cli.run import run
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-_COMMANDS = (
-    "demo run inspect bench compare compile doctor conformance new_vendor config disassemble"
+_COMMANDS: tuple[Callable[..., None], ...] = (
+    demo,
+    run,
+    inspect,
+    bench,
+    compare,
+    compile,
+    doctor,
+    conformance,
+    new_vendor,
+    config,
+    disassemble,
 )
-for name in _COMMANDS.split():
-    if importlib.util.find_spec(f"splice.cli.{name}"):
-        app.command()(getattr(importlib.import_module(f"splice.cli.{name}"), name))
+for command in _COMMANDS:
+    app.command()(command)
 
 
 def _print_version(wanted: bool) -> None:
