@@ -7,6 +7,7 @@ vendor_args = strict_args + ['-ffp-contract=off']
 kit_static = static_library(
   'splice_kit',
   'kit/elementwise.c',
+  'kit/estimate.c',
   'kit/fixed_point.c',
   'kit/judge.c',
   'kit/layout.c',

@@ -20,11 +20,13 @@ from splice.native.callbacks import Metric
 from splice.native.custom import CustomOperator, Operand
 from splice.native.event import Event
 from splice.native.session import Copy, Memory
+from splice.planning.decision import Alternative
 from splice.planning.plan import Partition, Placement, Plan, TensorInfo
 
 __version__ = version("splice-dispatch")
 
 __all__ = [
+    "Alternative",
     "Arena",
     "BoundModel",
     "Copy",

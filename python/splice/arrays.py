@@ -111,3 +111,15 @@ def check_bindable(ports: Sequence[TensorInfo], arrays: Mapping[int, object], si
             raise InputError(f"{side} '{port.name}' must be C-contiguous to be used in place")
         if side == "output" and not array.flags.writeable:
             raise InputError(f"output '{port.name}' is read-only")
+
+
+def random_input(port: TensorInfo, generator: np.random.Generator) -> Array:
+    """Quantised inputs span their type. Other integers are 0 or 1, which are valid as indices."""
+    if port.dtype.kind in "fc":
+        return np.asarray(generator.uniform(-1, 1, port.shape)).astype(port.dtype)
+    if port.scale is None and port.dtype != np.uint8:
+        return np.asarray(generator.integers(0, 2, port.shape)).astype(port.dtype)
+    limits = np.iinfo(port.dtype)
+    return np.asarray(
+        generator.integers(limits.min, limits.max, port.shape, port.dtype, endpoint=True)
+    )

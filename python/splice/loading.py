@@ -4,9 +4,8 @@ import mmap
 import os
 import pathlib
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import chain
 from typing import TypeAlias
 
 from splice import arguments
@@ -20,21 +19,24 @@ from splice.graph.operators import OPERATORS
 from splice.graph.simplify import simplify
 from splice.graph.tflite_reader import read_tflite
 from splice.model import Model
+from splice.native import heap
 from splice.native.custom import Factory
 from splice.native.dispatch import GraphView
 from splice.native.environment import Environment, Path
 from splice.native.session import LoadedPlan
+from splice.planning.compilers import whole_view
 from splice.planning.entry import choose_entry
 from splice.planning.hooks import NativeHooks
 from splice.planning.hosting import Hosting
-from splice.planning.placement import place, whole_view
+from splice.planning.pins import Pins, read_pins
+from splice.planning.placement import Policy, place
 from splice.planning.plan import make_plan
+from splice.planning.survey import Survey
 from splice.planning.vendors import Device, Vendors, discover
+from splice.tuning.tuner import Tuner
 
 Source: TypeAlias = Path | bytes | bytearray | memoryview
 Options: TypeAlias = Mapping[str, Mapping[str, object]]
-
-_STRICT_REMEDY = "\nList a vendor that takes them, or allow fallback by turning strict off."
 
 
 def load(
@@ -49,7 +51,10 @@ def load(
     signature: str | None = None,
     custom_ops: Mapping[str, Factory] | None = None,
     custom_op_libraries: Sequence[Path] = (),
-    pin: Mapping[int, str] | None = None,
+    placement: str | None = None,
+    tune: bool = False,
+    pin: Pins | None = None,
+    max_partitions: int | None = None,
     max_partition_ops: int | None = None,
     frames_in_flight: int = 4,
     isolate: bool | Sequence[str] = False,
@@ -59,12 +64,12 @@ def load(
     """Reads a `.tflite` model, places its operators on vendors, and makes it ready to run.
 
     A `.splice` file is placed already. It runs on the vendors that it names, and takes no
-    `input_shapes`, `signature`, `pin` or `max_partition_ops`.
+    `input_shapes` or `signature`, and nothing else that decides placement.
 
     Args:
         model: A path, or the file's bytes.
         vendors: Ids in order of preference; "acme:1" names a vendor's second device. With None,
-            every real device is used: accelerators first, and the fallback last.
+            every real device may be used.
         strict: Raise rather than give an operator to a vendor that is not listed.
         threads: The most threads that each vendor computes on. With None, each chooses.
         library_dirs: Searched before SPLICE_LIBRARY_PATH and the bundled vendors.
@@ -73,7 +78,11 @@ def load(
         signature: The signature to run, which then names the ports. With None, the first graph.
         custom_ops: A `CustomOperator` subclass for each custom operator's name.
         custom_op_libraries: Shared libraries of custom operators written in C.
-        pin: The vendor for some operators, by their index in the model, whatever `vendors` says.
+        placement: "cost" takes the least time, cuts included, and "preference" gives an operator to
+            the first vendor that supports it. With None, it is by cost unless vendors are named.
+        tune: Place by cost, with times that are measured on this machine and then cached.
+        pin: The vendor for some operators, by index or `range` in the model, whatever else is said.
+        max_partitions: The most partitions in the plan.
         max_partition_ops: The most operators in one partition. A vendor may chain the pieces.
         frames_in_flight: The most frames that `run_async` works on at once, each in its own memory.
         isolate: Run every vendor, or those listed, in a process of its own, so that a crash or a
@@ -83,9 +92,12 @@ def load(
     """
     if max_partition_ops is not None:
         max_partition_ops = arguments.count("max_partition_ops", max_partition_ops)
+    if max_partitions is not None:
+        max_partitions = arguments.count("max_partitions", max_partitions)
     frames_in_flight = arguments.count("frames_in_flight", frames_in_flight)
     threads = None if threads is None else arguments.count("threads", threads)
     names = None if vendors is None else arguments.strings("vendors", vendors)
+    by_cost = _is_by_cost(placement, tune, names)
     options = arguments.by_name("options", options, "{'cpu': {'isa': 'neon'}}")
     with _naming(model):
         data = _read(model)
@@ -93,7 +105,7 @@ def load(
     hosting = Hosting(isolate, launcher, timeout)
     environment = discover(arguments.strings("library_dirs", library_dirs), hosting)
     available = Vendors(environment, threads, _with_saved(options, saved))
-    candidates = _candidates(available, names, strict) if saved is None else ()
+    listed = _listed(available, names) if saved is None else []
     for library in environment.libraries:
         if library.error is not None:
             warnings.warn(library.error, VendorWarning, stacklevel=2)
@@ -110,18 +122,26 @@ def load(
             graph = simplify(
                 entry.model, entry.graph, entry.shapes(input_shapes), NativeHooks(available)
             )
-            remedy = _STRICT_REMEDY if strict and names else ""
-            pins = _pins(available, pin, len(entry.model.graphs[entry.graph].operators))
-            choices = place(environment, graph, candidates, remedy, pins)
-            plan = make_plan(environment, entry, graph, choices, max_partition_ops)
-        devices = {choice.device.label: choice.device for choice in choices}
+            pins = read_pins(available, pin, len(entry.model.graphs[entry.graph].operators))
+            fallbacks = None if strict and names else available.real_devices()
+            tuner = Tuner(environment, graph, hosting, max_partition_ops) if tune else None
+            policy = Policy(by_cost, max_partitions, max_partition_ops, hosting, tuner)
+            decision = place(Survey(environment, graph, pins), listed, fallbacks, policy)
+            plan = make_plan(environment, entry, graph, decision, max_partition_ops)
+        devices = {choice.device.label: choice.device for choice in decision.choices}
         instances = dict.fromkeys(device.instance for device in devices.values())
         loaded = LoadedPlan(environment, plan.data, list(instances))
+        size = len(data)
+        del data, entry, graph, tuner, policy
+        heap.trim(size)
     else:
         _refuse_planning(
             input_shapes=input_shapes,
             signature=signature,
+            placement=placement,
+            tune=tune,
             pin=pin,
+            max_partitions=max_partitions,
             max_partition_ops=max_partition_ops,
         )
         with _naming(model):
@@ -186,22 +206,20 @@ def _register(
         environment.add_custom_operator_library(path)
 
 
-def _pins(available: Vendors, pin: Mapping[int, str] | None, count: int) -> dict[int, Device]:
-    if not isinstance(pin, Mapping | None):
-        raise InputError("pin must map operators' indices to vendors, as in {0: 'cpu'}")
-    for index in pin or ():
-        if index not in range(count):
-            raise InputError(f"pin names operator {index!r}; the model has {count}, from 0")
-    return {index: available.named([name])[0] for index, name in (pin or {}).items()}
+def _is_by_cost(placement: str | None, tune: bool, names: Sequence[str] | None) -> bool:
+    if placement not in (None, "cost", "preference"):
+        raise InputError(f"placement must be 'cost' or 'preference', and is {placement!r}")
+    if tune and placement == "preference":
+        raise InputError("tuning measures costs, so it cannot go with placement by preference")
+    return bool(tune) or (names is None if placement is None else placement == "cost")
 
 
-def _candidates(available: Vendors, names: Sequence[str] | None, strict: bool) -> Iterable[Device]:
+def _listed(available: Vendors, names: Sequence[str] | None) -> list[Device]:
     if names is None:
-        return available.real_devices()
-    named = available.named(names)
-    if not named:
+        return list(available.real_devices())
+    if not names:
         raise InputError("the list of vendors is empty; leave it out to use every real device")
-    return named if strict else chain(named, available.real_devices())
+    return available.named(names)
 
 
 @contextmanager

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from splice.checkup import machine
-from splice.checkup.shares import count_macs
 from splice.graph.builder import GraphBuilder
+from splice.graph.work import count_macs
 from tests.support.models import add_softmax_add, demo_model
 from tests.support.needs import need_model
 

@@ -90,9 +90,10 @@ def test_shorter_and_longer_tables_work(vendor, directory_with):
     assert model.run(np.arange(6, dtype=np.float32).reshape(2, 3))[0].tolist() == list(range(6))
 
 
-def test_by_default_accelerators_come_first_and_virtual_devices_never(directory_with, test_vendors):
+def test_accelerators_are_preferred_and_virtual_devices_never(directory_with, test_vendors):
     directories = [test_vendors, directory_with("newer")]
-    assert splice.load(reshaper(), library_dirs=directories).plan.partitions[0].vendor == "newer"
+    model = splice.load(reshaper(), library_dirs=directories, placement="preference")
+    assert model.plan.partitions[0].vendor == "newer"
     assert splice.load(adder(), library_dirs=directories).plan.partitions[0].vendor == "cpu"
 
 

@@ -32,6 +32,7 @@ cpu_vendor = shared_library(
   'compiler.c',
   'cpu.c',
   'engine.c',
+  'estimate.c',
   'isa.c',
   'lowering/elementwise.c',
   'lowering/graph.c',

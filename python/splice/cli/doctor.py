@@ -12,9 +12,9 @@ from rich.text import Text
 
 import splice
 from splice.checkup import machine
-from splice.checkup.shares import count_macs
 from splice.cli import options, report
 from splice.graph.ir import Graph
+from splice.graph.work import count_macs
 from splice.loading import graph_of
 
 if TYPE_CHECKING:

@@ -11,13 +11,15 @@ from tokenize import TokenError
 
 import numpy as np
 
-from splice.arrays import arrange, complete, conform
+from splice.arrays import arrange, complete, conform, random_input
 from splice.cli.pictures import PixelScaling, read_picture
 from splice.cli.quantize import quantize
 from splice.cli.text import fit_table, read_bytes, read_numbers
 from splice.errors import InputError
 from splice.graph.ir import Array
 from splice.planning.plan import TensorInfo
+
+__all__ = ["Input", "given_or_random", "random_input", "read_inputs"]
 
 _TEXT_SUFFIXES = (".txt", ".csv", ".tsv")
 _RAW_SUFFIXES = (".bin", ".raw")
@@ -30,18 +32,6 @@ class Input:
     array: Array
     source: str
     steps: tuple[str, ...]
-
-
-def random_input(port: TensorInfo, generator: np.random.Generator) -> Array:
-    """Quantised inputs span their type. Other integers are 0 or 1, which are valid as indices."""
-    if port.dtype.kind in "fc":
-        return np.asarray(generator.uniform(-1, 1, port.shape)).astype(port.dtype)
-    if port.scale is None and port.dtype != np.uint8:
-        return np.asarray(generator.integers(0, 2, port.shape)).astype(port.dtype)
-    limits = np.iinfo(port.dtype)
-    return np.asarray(
-        generator.integers(limits.min, limits.max, port.shape, port.dtype, endpoint=True)
-    )
 
 
 def given_or_random(

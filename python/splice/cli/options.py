@@ -49,6 +49,24 @@ CustomOps = Annotated[
 MaxPartitionOps = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="The most operators in one partition.")
 ]
+Placement = Annotated[
+    str | None,
+    typer.Option(
+        metavar="cost|preference", help="How to place. Default: by cost, unless vendors are named."
+    ),
+]
+Tune = Annotated[
+    bool, typer.Option("--tune", help="Place by times that are measured here, and then cached.")
+]
+Pins = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--pin", metavar="OPS=VENDOR", help="Give operators, such as 3 or 0,4-9, a vendor."
+    ),
+]
+MaxPartitions = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="The most partitions in the plan.")
+]
 Isolate = Annotated[
     bool, typer.Option("--isolate", help="Run each vendor in a process of its own.")
 ]
@@ -112,6 +130,22 @@ def _input_shapes(settings: list[str] | None) -> dict[str, list[int]]:
     return shapes
 
 
+def _pins(settings: list[str] | None) -> dict[int | range, str]:
+    pins: dict[int | range, str] = {}
+    for setting in settings or ():
+        operators, _, vendor = setting.partition("=")
+        for part in operators.split(","):
+            match = re.fullmatch(r" *(\d{1,9})(?:-(\d{1,9}))? *", part)
+            span = match and range(int(match[1]), int(match[2] or match[1]) + 1)
+            if not (span and vendor):
+                raise splice.InputError(
+                    f"--pin {setting}: expected operators and a vendor, as in 3=cpu or 0,4-9=cpu"
+                )
+            pins.pop(span, None)  # The later pin holds, so it must come later.
+            pins[span] = vendor
+    return pins
+
+
 @dataclass(frozen=True)
 class Loading:
     """The options that say how to load a model. A command lists them with `with_loading`."""
@@ -129,6 +163,10 @@ class Loading:
     isolate_only: IsolateOnly = None
     launcher: Launcher = None
     timeout: Timeout = None
+    placement: Placement = None
+    tune: Tune = False
+    pins: Pins = None
+    max_partitions: MaxPartitions = None
 
     @property
     def vendor_options(self) -> dict[str, dict[str, str]]:
@@ -154,7 +192,10 @@ class Loading:
             input_shapes=self.shapes,
             signature=self.signature,
             custom_op_libraries=self.custom_ops or (),
-            pin=pin,
+            placement=self.placement,
+            tune=self.tune,
+            pin=pin or _pins(self.pins),
+            max_partitions=self.max_partitions,
             max_partition_ops=self.max_partition_ops,
             isolate=self.hosting.isolate,
             launcher=self.launcher,

@@ -11,6 +11,7 @@ from splice.ethos.settings import Settings, read_settings
 from splice.graph.extract import extract
 from splice.graph.ir import NO_TENSOR, Graph, ModelFile, Operator, Tensor
 from splice.graph.tflite_writer import write_tflite
+from splice.graph.work import count_bytes, count_macs
 from splice.native.environment import Verdict
 
 
@@ -31,7 +32,7 @@ class VelaCompiler:
         candidates = [op for op, objection in objections.items() if not objection]
         findings = dict(zip(candidates, probe.examine(graph, candidates, settings), strict=True))
         return [
-            _verdict(findings[op].refusal, findings[op].exact)
+            _verdict(findings[op].refusal, findings[op].exact, _simulated_ns(graph, op))
             if op in findings
             else _verdict(objections[op], False)
             for op in graph.operators
@@ -59,9 +60,17 @@ def _is_precompiled(graph: Graph) -> bool:
     return any(Layout.of(op) for op in graph.operators)
 
 
-def _verdict(objection: str, exact: bool) -> Verdict:
-    """Vela's cycles are the hardware's, and say nothing of how long the simulator takes."""
-    return Verdict(not objection, exact and not objection, 0, objection)
+def _verdict(objection: str, exact: bool, estimated_ns: int = 0) -> Verdict:
+    return (
+        Verdict(False, False, 0, objection) if objection else Verdict(True, exact, estimated_ns, "")
+    )
+
+
+def _simulated_ns(graph: Graph, op: Operator) -> int:
+    """Vela's cycles are the hardware's, and say nothing of how long the simulator takes. These
+    figures are fitted to it on an AMD Zen 3.
+    """
+    return round(500 + 0.04 * count_macs(graph, op) + 4 * count_bytes(graph, op))
 
 
 def _precompiled_objection(graph: Graph, op: Operator) -> str:

@@ -1,11 +1,11 @@
 """The vendor's options, for the compiler. vendors/ethos_u_sim/options.c reads them too."""
 
-import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from splice import cache
 from splice.errors import InputError
 
 CONFIGS = (
@@ -69,7 +69,4 @@ def _size(value: str) -> int:
 def _cache(directory: str | None) -> Path | None:
     if directory is not None:
         return Path(directory) if directory else None
-    base, home = Path(os.environ.get("XDG_CACHE_HOME", "")), os.environ.get("HOME")
-    if base.is_absolute():
-        return base / "splice" / "ethos_u_sim"
-    return Path(home, ".cache", "splice", "ethos_u_sim") if home else None
+    return cache.directory("ethos_u_sim")

@@ -11,8 +11,8 @@ from importlib import metadata, resources, util
 from pathlib import Path
 
 import splice
+from splice.cache import cached
 from splice.errors import VendorError
-from splice.ethos.cache import cached
 from splice.ethos.fidelity import with_exact_multipliers
 from splice.ethos.settings import Settings
 from splice.graph.ir import Graph, ModelFile

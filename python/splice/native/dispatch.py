@@ -30,6 +30,8 @@ class Capabilities:
     memory_budget: int
     runs_async: bool = False
     chains: bool = False
+    launch_ns: int = 0
+    copy_bytes_per_second: int = 0
 
     @classmethod
     def from_c(cls, c: CData) -> "Capabilities":
@@ -46,6 +48,8 @@ class Capabilities:
             memory_budget=c.memory_budget,
             runs_async=bool(c.flags & lib.SPLICE_CAN_RUN_ASYNC),
             chains=bool(c.flags & lib.SPLICE_CAN_CHAIN),
+            launch_ns=c.launch_ns,
+            copy_bytes_per_second=c.copy_bytes_per_second,
         )
 
 

@@ -35,6 +35,7 @@ class LibraryInfo:
     has_compiler: bool = False
     abi_version: str = ""
     imports_device_buffers: bool = False
+    has_own_buffers: bool = False
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,7 @@ def _info(library: CData) -> LibraryInfo:
         bool(vendor.compiler),
         "{}.{}".format(*divmod(vendor.abi_version, 1 << 16)),
         bool(vendor.buffer_handlers and vendor.buffer_handlers.Import),
+        bool(vendor.buffer_handlers),
     )
 
 
@@ -131,10 +133,14 @@ class Library:
         )
 
     def support(
-        self, view: GraphView, target: str = "", options: Mapping[str, str] | None = None
+        self,
+        view: GraphView,
+        target: str = "",
+        options: Mapping[str, str] | None = None,
+        threads: int = 0,
     ) -> list[Verdict]:
         """The vendor's verdict on each operator of the view's first graph."""
-        settings = _Options(options, 0)
+        settings = _Options(options, threads)
         count = view.pointer.graphs[0].operator_count
         verdicts = ffi.new("SpliceVerdict[]", [[ffi.sizeof("SpliceVerdict")]] * count)
         pointers = ffi.new("SpliceVerdict *[]", [verdicts + i for i in range(count)])

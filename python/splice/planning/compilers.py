@@ -85,7 +85,9 @@ def verdicts(
     `whole_view` saves making it again.
     """
     if view is not None and device.library.info.has_compiler:
-        return device.library.support(view, device.capabilities.target, device.options)
+        return device.library.support(
+            view, device.capabilities.target, device.options, device.threads
+        )
     compiler, count = find_compiler(environment, device.library), len(graph.operators)
     if compiler is None:
         return [Verdict(False, False, 0, "it runs only precompiled models")] * count

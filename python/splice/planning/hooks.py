@@ -36,10 +36,8 @@ class NativeHooks:
 
     @cached_property
     def _device(self) -> DeviceContext | None:
-        for device in self._vendors.real_devices():
-            if device.capabilities.is_fallback and device.capabilities.loads_graph_views:
-                return device.instance.create_device_context(device.index)
-        return None
+        device = self._vendors.fallback()
+        return None if device is None else device.instance.create_device_context(device.index)
 
     def evaluate(self, graph: Graph) -> list[Array] | None:
         if self._device is None:

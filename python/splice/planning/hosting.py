@@ -68,6 +68,9 @@ class Hosting:
         variables = {**os.environ, "PATH": search}
         return HostCommand([*words, PROGRAM], False, self.mirror, timeout_ns, variables, self.ids)
 
+    def hosts(self, vendor: str) -> bool:
+        return self.ids is None or vendor in self.ids
+
     def add_library(self, environment: Environment, path: Path) -> None:
         """Adds a vendor, in this process or another as its id requires."""
         name = PurePath(path).name

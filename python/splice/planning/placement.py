@@ -1,98 +1,134 @@
-"""Gives each operator to the first device, in order of preference, that supports it."""
+"""Gives each operator to a device: the first that supports it, or the one that costs least."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Protocol
 
 from splice.errors import UnsupportedError
-from splice.graph.ir import Graph
-from splice.native.dispatch import GraphView
-from splice.native.environment import Environment
-from splice.planning import compilers
-from splice.planning.compilers import whole_view
+from splice.planning import estimates, reasons
+from splice.planning.decision import Decision
+from splice.planning.estimates import Costs
+from splice.planning.hosting import Hosting
+from splice.planning.partition import dependencies
+from splice.planning.problem import NEVER, Owners, Price, Problem, flows_in
+from splice.planning.search import solve
+from splice.planning.survey import Survey
 from splice.planning.vendors import Device
 
-__all__ = ["Choice", "place", "whole_view"]
+_STRICT_REMEDY = "\nList a vendor that takes them, or allow fallback by turning strict off."
+_CLOSE = 2  # A plan that is priced within this factor of the best is worth timing.
 
-_MOST_INDICES_LISTED = 8
+
+class Stopwatch(Protocol):
+    """Times a graph on real devices. Each answer is None if the graph failed to run."""
+
+    def costs(self, device: Device, owners: Sequence[Device], guess: Costs) -> Costs | None:
+        """`owners` is a placement in which `device` has all that it may."""
+
+    def race(self, placements: Sequence[Sequence[Device]]) -> Sequence[float] | None:
+        """The nanoseconds that a run of each takes."""
 
 
 @dataclass(frozen=True)
-class Choice:
-    device: Device
-    exact: bool
-    declined: tuple[tuple[str, str], ...]  # Each preferred device's label, and its reason.
-    pinned: bool = False
+class Policy:
+    by_cost: bool = False
+    max_partitions: int | None = None
+    max_partition_ops: int | None = None
+    hosting: Hosting = field(default_factory=Hosting)
+    stopwatch: Stopwatch | None = None
 
 
 def place(
-    environment: Environment,
-    graph: Graph,
-    devices: Iterable[Device],
-    remedy: str = "",
-    pins: Mapping[int, Device] | None = None,
-) -> list[Choice]:
-    """`devices` is read only as far as is needed, so a fallback that is not needed is never
-    opened. `pins` gives the only device for some operators, by their index in the source model.
-    """
-    view = whole_view(environment, graph)
-    choices = _pinned(environment, graph, view, pins or {})
-    declined: dict[int, list[tuple[str, str]]] = {
-        index: [] for index in range(len(graph.operators)) if index not in choices
-    }
-    asked: set[Device] = set()
-    for device in devices if declined else ():
-        if device in asked:
-            continue
-        asked.add(device)
-        verdicts = compilers.verdicts(environment, device, graph, view)
-        for index in list(declined):
-            if verdicts[index].supported:
-                choices[index] = Choice(device, verdicts[index].exact, tuple(declined.pop(index)))
-            else:
-                declined[index].append(
-                    (device.label, verdicts[index].reason or "it gave no reason")
-                )
-        if not declined:
-            break
-    if declined:
-        hint = _name_adopter({graph.operators[index].custom_name for index in declined}, asked)
-        raise UnsupportedError(_explain(graph, declined) + (hint or remedy))
-    return [choices[index] for index in range(len(graph.operators))]
+    survey: Survey, listed: Sequence[Device], fallbacks: Iterable[Device] | None, policy: Policy
+) -> Decision:
+    """`fallbacks` is read only if the `listed` devices leave some operator."""
+    survey.admit(listed, only_as_needed=not policy.by_cost)
+    if survey.untaken and fallbacks is not None:
+        survey.admit(fallbacks, only_as_needed=not policy.by_cost)
+    survey.check(_STRICT_REMEDY if fallbacks is None else "")
+    if policy.by_cost:
+        return _by_cost(survey, policy)
+    owners = _first_choices(survey)
+    if policy.max_partitions and _by_rank(survey, policy).price(owners).excess:
+        survey.admit(listed)
+        survey.admit(fallbacks or ())
+        problem = _by_rank(survey, policy)
+        owners = solve(problem)
+        _check_limit(problem, problem.price(owners))
+    unasked = [device for device in listed if device not in survey.verdicts]
+    return Decision(reasons.Outcome(survey, owners, unasked=unasked).choices())
 
 
-def _pinned(
-    environment: Environment, graph: Graph, view: GraphView, pins: Mapping[int, Device]
-) -> dict[int, Choice]:
-    choices, declined = {}, {}
-    for device in dict.fromkeys(pins.values()):
-        verdicts = compilers.verdicts(environment, device, graph, view)
-        for index, (op, verdict) in enumerate(zip(graph.operators, verdicts, strict=True)):
-            if pins.get(op.source) is device and verdict.supported:
-                choices[index] = Choice(device, verdict.exact, (), pinned=True)
-            elif pins.get(op.source) is device:
-                declined[index] = [(device.label, verdict.reason)]
-    if declined:
-        raise UnsupportedError(_explain(graph, declined) + "\nEach is pinned to that vendor.")
-    return choices
+def _first_choices(survey: Survey) -> Owners:
+    return [row.index(True) for row in zip(*map(survey.allowed, survey.devices), strict=True)]
 
 
-def _name_adopter(custom_names: set[str], asked: set[Device]) -> str:
-    for vendor, adopter in compilers.adopters() if any(custom_names) else ():
-        if adopter.custom_name in custom_names and all(d.vendor != vendor for d in asked):
-            return f"\nThis model was compiled for {vendor}: list that among the vendors."
-    return ""
+def _by_rank(survey: Survey, policy: Policy) -> Problem:
+    """Under a limit, keeps as much of the work as it can on the devices that are preferred."""
+    work = [estimates.work(survey, index) for index in range(len(survey.graph.operators))]
+    ranks = range(len(survey.devices))
+    return _problem(survey, [Costs([rank * w for w in work], 0.5, 0) for rank in ranks], policy)
 
 
-def _explain(graph: Graph, declined: dict[int, list[tuple[str, str]]]) -> str:
-    groups: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
-    for index, reasons in declined.items():
-        op = graph.operators[index]
-        why = "; ".join(f"{label}: {reason}" for label, reason in reasons) or "there is no device"
-        groups[op.label, why].append(op.source)
-    lines = [f"no vendor takes {len(declined)} of the model's operators:"]
-    for (label, why), sources in groups.items():
-        listed = ", ".join(map(str, sources[:_MOST_INDICES_LISTED]))
-        more = ", ..." if len(sources) > _MOST_INDICES_LISTED else ""
-        lines.append(f"  {label} ({listed}{more}): {why}")
-    return "\n".join(lines)
+def _problem(survey: Survey, costs: Sequence[Costs], policy: Policy) -> Problem:
+    columns = [
+        [time if may else NEVER for time, may in zip(own.compute, survey.allowed(d), strict=True)]
+        for d, own in zip(survey.devices, costs, strict=True)
+    ]
+    per_byte = [own.per_byte for own in costs]
+    return Problem(
+        list(zip(*columns, strict=True)),
+        [own.launch for own in costs],
+        per_byte,
+        dependencies(survey.graph),
+        flows_in(survey.graph) if any(per_byte) else [],
+        policy.max_partitions,
+        policy.max_partition_ops,
+    )
+
+
+def _check_limit(problem: Problem, price: Price) -> None:
+    if price.excess:
+        raise UnsupportedError(
+            f"the limit on partitions is {problem.max_partitions}, and the fewest found is "
+            f"{price.partitions}\nRaise the limit, pin less, or allow a vendor that takes more."
+        )
+
+
+def _by_cost(survey: Survey, policy: Policy) -> Decision:
+    devices = survey.devices
+    costs = [estimates.estimate(survey, device, policy.hosting) for device in devices]
+    problem = _problem(survey, costs, policy)
+    owners = solve(problem)
+    price = problem.price(owners)
+    _check_limit(problem, price)
+    unmeasured, total = list(devices), price.total
+    if policy.stopwatch is not None and owners:
+        for number, device in enumerate(devices):
+            favoured = [devices[owner] for owner in problem.favouring(number, owners)]
+            if device in favoured and (
+                measured := policy.stopwatch.costs(device, favoured, costs[number])
+            ):
+                costs[number] = measured
+                unmeasured.remove(device)
+        problem = _problem(survey, costs, policy)
+        owners, total = _race(problem, owners, devices, policy.stopwatch)
+        price = problem.price(owners)
+    outcome = reasons.Outcome(survey, owners, costs, policy.max_partitions is not None)
+    notes = *reasons.unused(survey, problem, owners, price), *reasons.assumed(survey, unmeasured)
+    decision = Decision(outcome.choices(), "cost", round(total), notes)
+    return decision if unmeasured == devices else replace(decision, policy="tuned")
+
+
+def _race(
+    problem: Problem, estimated: Owners, devices: Sequence[Device], stopwatch: Stopwatch
+) -> tuple[Owners, float]:
+    """Operators' times miss fusion, caches and overlap, so whole plans have the last word."""
+    whole = [problem.favouring(device) for device in problem.devices]
+    prices = {tuple(each): problem.price(each) for each in (*whole, estimated, solve(problem))}
+    best = min(prices.values())
+    entrants = [o for o, p in prices.items() if not p.excess and p.total <= _CLOSE * best.total]
+    times = stopwatch.race([[devices[owner] for owner in each] for each in entrants])
+    results = dict(zip(entrants, times or [prices[each].total for each in entrants], strict=True))
+    winner = min(results, key=results.__getitem__)
+    return winner, results[winner]

@@ -12,11 +12,11 @@ from splice.graph.extract import extract
 from splice.graph.ir import NO_TENSOR, Graph, Operator, Shape, Tensor
 from splice.native.environment import Environment
 from splice.planning import compilers
+from splice.planning.decision import Alternative, Choice, Decision
 from splice.planning.encoding import Step, encode_plan
 from splice.planning.entry import Entry
 from splice.planning.outline import Outline, outline_of
 from splice.planning.partition import dependencies, limit, partition
-from splice.planning.placement import Choice
 from splice.planning.vendors import Device
 
 
@@ -62,6 +62,8 @@ class Placement:
     partition: int | None
     exact: bool
     reason: str
+    estimated_ns: int = 0  # 0 if it is not known.
+    alternatives: tuple[Alternative, ...] = field(default=(), repr=False)  # Each other vendor.
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,16 +75,20 @@ class Plan:
     signatures: tuple[str, ...]  # Those of the source model.
     data: NDArray[np.uint8] = field(repr=False)  # What SplicePlanLoad takes.
     outline: Outline = field(default=Outline(), repr=False)
+    policy: str = "preference"  # Or "cost", or "tuned", whose times were measured.
+    estimated_ns: int = 0  # Of a whole run. 0 under "preference".
+    notes: tuple[str, ...] = ()  # Such as why a vendor is left unused.
 
 
 def make_plan(
     environment: Environment,
     entry: Entry,
     graph: Graph,
-    choices: Sequence[Choice],
+    decision: Decision,
     max_partition_ops: int | None = None,
 ) -> Plan:
-    """`graph` is the simplified form of `entry`, and `choices` places its operators."""
+    """`graph` is the simplified form of `entry`, and `decision` places its operators."""
+    choices = decision.choices
     regions = partition(dependencies(graph), [choice.device for choice in choices])
     regions = limit(regions, max_partition_ops)
     numbers: dict[int, int] = {}
@@ -130,6 +136,9 @@ def make_plan(
         tuple(signature.key for signature in entry.model.signatures),
         data,
         outline=outline_of(graph, regions),
+        policy=decision.policy,
+        estimated_ns=decision.estimated_ns,
+        notes=decision.notes,
     )
 
 
@@ -178,17 +187,26 @@ def _placements(
     choices: Sequence[Choice],
 ) -> tuple[Placement, ...]:
     # An unrolled loop gives one source operator many others.
-    placed: defaultdict[int, dict[Placement, None]] = defaultdict(dict)
+    placed: defaultdict[int, dict[object, Placement]] = defaultdict(dict)
     for number, region in enumerate(regions):
         for index in region:
             op, choice = graph.operators[index], choices[index]
-            refusals = "; ".join(f"{label} declined: {reason}" for label, reason in choice.declined)
             kind = "/".join(dict.fromkeys((source[op.source].label, op.label)))
-            reason = "pinned" if choice.pinned else refusals or "first choice"
-            placed[op.source][Placement(op.source, kind, number, choice.exact, reason)] = None
+            key = kind, number, choice.exact, choice.reason
+            placement = Placement(op.source, *key, choice.estimated_ns, choice.alternatives)
+            earlier = placed[op.source].get(key)
+            placed[op.source][key] = _sum(earlier, placement) if earlier else placement
     return tuple(
         placement
         for op in source
-        for placement in placed.get(op.source)
+        for placement in placed[op.source].values()
         or [Placement(op.source, op.label, None, True, "resolved at load, or not needed")]
     )
+
+
+def _sum(a: Placement, b: Placement) -> Placement:
+    alternatives = tuple(
+        replace(x, estimated_ns=x.estimated_ns + y.estimated_ns)
+        for x, y in zip(a.alternatives, b.alternatives, strict=True)
+    )
+    return replace(a, estimated_ns=a.estimated_ns + b.estimated_ns, alternatives=alternatives)

@@ -10,7 +10,7 @@ from importlib import resources
 
 from splice.errors import InputError, VendorError, VendorWarning
 from splice.native.dispatch import Capabilities, Instance
-from splice.native.environment import Environment, Library, Path
+from splice.native.environment import Environment, Library, LibraryInfo, Path
 from splice.planning.hosting import IN_PROCESS, LAUNCH_REMEDY, Hosting
 
 LIBRARY_PATH_VARIABLE = "SPLICE_LIBRARY_PATH"
@@ -89,6 +89,7 @@ class Device:
     index: int
     capabilities: Capabilities
     options: Mapping[str, str]
+    threads: int = 0
 
     @property
     def vendor(self) -> str:
@@ -123,6 +124,7 @@ class Vendors:
         self._options = {
             vendor: {str(k): _spell(v) for k, v in own.items()} for vendor, own in options.items()
         }
+        self._failed: set[str] = set()
         self._devices: dict[str, list[Device]] = {}
         for vendor in options:  # A misspelt vendor or key is an error even if it is never used.
             self.devices(vendor)
@@ -132,7 +134,14 @@ class Vendors:
             library, options = self._find(vendor), self._options.get(vendor, {})
             instance = library.initialize(options, self._threads)
             self._devices[vendor] = [
-                Device(library, instance, index, instance.get_capabilities(index), options)
+                Device(
+                    library,
+                    instance,
+                    index,
+                    instance.get_capabilities(index),
+                    options,
+                    self._threads,
+                )
                 for index in range(instance.get_device_count())
             ]
         return self._devices[vendor]
@@ -156,18 +165,32 @@ class Vendors:
 
     def real_devices(self) -> Iterator[Device]:
         """Every device that is not virtual: accelerators, then processors, and fallbacks last."""
-        found = []
-        for info in self.environment.libraries:
-            if info.error is None and info.has_compiler:
+        yield from sorted(
+            self._open_real(self.environment.libraries),
+            key=lambda d: (d.capabilities.is_fallback, d.capabilities.device_class == "cpu"),
+        )
+
+    def fallback(self) -> Device | None:
+        """One that takes graph views. Opening an accelerator's driver is costly, so vendors with
+        buffers of their own are tried last.
+        """
+        libraries = sorted(self.environment.libraries, key=lambda info: info.has_own_buffers)
+        devices = self._open_real(libraries)
+        return next(
+            (d for d in devices if d.capabilities.is_fallback and d.capabilities.loads_graph_views),
+            None,
+        )
+
+    def _open_real(self, libraries: Iterable[LibraryInfo]) -> Iterator[Device]:
+        for info in libraries:
+            if info.error is None and info.has_compiler and info.id not in self._failed:
                 try:
-                    found += [d for d in self.devices(info.id) if not d.capabilities.is_virtual]
+                    yield from [d for d in self.devices(info.id) if not d.capabilities.is_virtual]
                 except VendorError as cause:
+                    self._failed.add(info.id)
                     self.passed_over.append(str(cause))
                     if cause.status != "unavailable":  # Absent hardware is normal; the rest is not.
                         warnings.warn(str(cause), VendorWarning, stacklevel=2)
-        yield from sorted(
-            found, key=lambda d: (d.capabilities.is_fallback, d.capabilities.device_class == "cpu")
-        )
 
     def _find(self, vendor: str) -> Library:
         check_listed(self.environment, [vendor])

@@ -14,9 +14,9 @@ from splice.model import BoundModel
 from splice.native.environment import Environment, Verdict
 from splice.native.session import LoadedPlan
 from splice.planning import compilers
+from splice.planning.decision import Choice, Decision
 from splice.planning.entry import choose_entry
 from splice.planning.hooks import NativeHooks
-from splice.planning.placement import Choice
 from splice.planning.plan import make_plan
 from splice.planning.vendors import Device, Vendors, discover
 
@@ -80,8 +80,8 @@ class Runner:
     def _run_together(self, batch: Sequence[Sample]) -> list[list[Array]]:
         whole, device, environment = merge(batch), self._device, self._vendors.environment
         entry = choose_entry(ModelFile((whole.graph,)), None)
-        choices = [Choice(device, False, ())] * len(whole.operators)
-        plan = make_plan(environment, entry, whole.graph, choices)
+        decision = Decision([Choice(device)] * len(whole.operators))
+        plan = make_plan(environment, entry, whole.graph, decision)
         with (
             LoadedPlan(environment, plan.data, [device.instance]) as loaded,
             BoundModel(environment, plan, loaded, {}, {}) as bound,

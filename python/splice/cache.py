@@ -1,6 +1,7 @@
 """Results on disk. The cache only saves time, so nothing that goes wrong with it is an error."""
 
 import hashlib
+import os
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,22 +10,30 @@ from pathlib import Path
 _DIGEST_SIZE = hashlib.sha256().digest_size
 
 
-def cached(directory: Path | None, key: bytes, make: Callable[[], bytes]) -> bytes:
+def directory(name: str) -> Path | None:
+    """Where the user's cache of that name belongs. None if the user has no home."""
+    base, home = Path(os.environ.get("XDG_CACHE_HOME", "")), os.environ.get("HOME")
+    if base.is_absolute():
+        return base / "splice" / name
+    return Path(home, ".cache", "splice", name) if home else None
+
+
+def cached(folder: Path | None, key: bytes, make: Callable[[], bytes]) -> bytes:
     """What `make` gave for this key before, or else what it gives now."""
-    if directory is None:
+    if folder is None:
         return make()
     name = hashlib.sha256(key).hexdigest()
     with suppress(OSError):
-        entry = (directory / name).read_bytes()
+        entry = (folder / name).read_bytes()
         if entry[:_DIGEST_SIZE] == _digest(name, entry[_DIGEST_SIZE:]):
             return entry[_DIGEST_SIZE:]
     value = make()
     with suppress(OSError):
-        directory.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=directory) as staging:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder) as staging:
             draft = Path(staging, name)
             draft.write_bytes(_digest(name, value) + value)
-            draft.replace(directory / name)
+            draft.replace(folder / name)
     return value
 
 

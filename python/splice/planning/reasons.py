@@ -1,0 +1,125 @@
+"""Puts into words why each operator went where it did, and why a device got little or nothing."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from splice.planning.decision import Alternative, Choice
+from splice.planning.estimates import Costs
+from splice.planning.problem import NEVER, Owners, Price, Problem
+from splice.planning.survey import Survey, refusal
+from splice.planning.vendors import Device
+
+_LATER = "it comes later in the order of preference"
+_PINNED = "the operator is pinned to another vendor"
+_ONLY_PINNED = "it is not listed, and gets only what is pinned to it"
+_OVER_LIMIT = "it would take more partitions than the limit"
+_SLOWER = "it is slower"
+_TIED = "it is no faster"
+_CUTS = "it is faster here, but the cuts would cost more than it saves"
+_CUTS_OR_LIMIT = "it is faster here, but the cuts would cost more or exceed the limit on partitions"
+
+
+def duration(ns: float) -> str:
+    for unit, size in (("s", 1e9), ("ms", 1e6), ("us", 1e3)):
+        if ns >= 0.9995 * size:
+            return f"{ns / size:.3g} {unit}" if ns < 999 * size else f"{ns / size:.0f} {unit}"
+    return f"{ns:.0f} ns"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`owners` index `survey.devices`. With no `costs`, the order of preference decided."""
+
+    survey: Survey
+    owners: Owners
+    costs: Sequence[Costs] | None = None
+    is_limited: bool = False
+    unasked: Sequence[Device] = ()
+
+    def choices(self) -> list[Choice]:
+        unasked = tuple(Alternative(device.label, None, 0, _LATER) for device in self.unasked)
+        return [self._choice(op, owner, unasked) for op, owner in enumerate(self.owners)]
+
+    @cached_property
+    def _devices(self) -> list[Device]:
+        return self.survey.devices
+
+    def _time(self, op: int, number: int) -> float:
+        if self.costs is None:
+            return self.survey.verdicts[self._devices[number]][op].estimated_ns
+        return self.costs[number].compute[op]
+
+    def _choice(self, op: int, owner: int, unasked: tuple[Alternative, ...]) -> Choice:
+        device = self._devices[owner]
+        others = [self._alternative(op, n, owner) for n in range(len(self._devices)) if n != owner]
+        # By preference, only those ahead of the owner need explaining.
+        shown = others[:owner] if self.costs is None else others
+        clauses = [f"{o.vendor} {'lost' if o.supported else 'declined'}: {o.reason}" for o in shown]
+        if self.survey.pins[op]:
+            clauses = ["pinned"]
+        elif self.costs is not None and any(other.supported for other in others):
+            clauses.insert(0, "cheapest")
+        reason = "; ".join(clauses) or ("first choice" if self.costs is None else "only choice")
+        exact = self.survey.verdicts[device][op].exact
+        return Choice(device, exact, reason, round(self._time(op, owner)), (*others, *unasked))
+
+    def _alternative(self, op: int, number: int, owner: int) -> Alternative:
+        device = self._devices[number]
+        verdict = self.survey.verdicts[device][op]
+        if not verdict.supported:
+            return Alternative(device.label, False, 0, refusal(verdict))
+        time = self._time(op, number)
+        if self.survey.pins[op]:
+            reason = _PINNED
+        elif device not in self.survey.rivals:
+            reason = _ONLY_PINNED
+        elif self.costs is None:
+            reason = _LATER if number > owner else _OVER_LIMIT
+        elif time >= (winning := self._time(op, owner)):
+            reason = _SLOWER if time > winning else _TIED
+        else:
+            reason = _CUTS_OR_LIMIT if self.is_limited else _CUTS
+        return Alternative(device.label, True, round(time), reason)
+
+
+def unused(survey: Survey, problem: Problem, owners: Owners, price: Price) -> Iterator[str]:
+    """A sentence for each device that got nothing. Nobody expects a fallback to get anything."""
+    used = set(owners)
+    for number, device in enumerate(survey.devices):
+        if number not in used and not device.capabilities.is_fallback and owners:
+            yield f"{device.label} is left unused: {_why_unused(problem, number, owners, price)}."
+
+
+def _why_unused(problem: Problem, device: int, owners: Owners, price: Price) -> str:
+    count = sum(times[device] < NEVER for times in problem.compute)
+    if not count:
+        return "it declined every operator that is not pinned"
+    faster = [
+        device if times[device] < times[owner] else owner
+        for times, owner in zip(problem.compute, owners, strict=True)
+    ]
+    if device not in faster:
+        return f"it is no faster at any of the {count} operators that it supports"
+    other = replace(problem, max_partitions=None).price(faster)
+    saved = price.compute - other.compute
+    added = other.total - price.total + saved
+    start = (
+        f"it is faster at {faster.count(device)} of {len(owners)} operators, by {duration(saved)} "
+        f"in all, but giving it those makes {other.partitions} partition"
+        f"{'' if other.partitions == 1 else 's'}"
+    )
+    if added >= saved:
+        return f"{start}, and their launches and copies add {duration(added)}"
+    if problem.max_partitions and other.partitions > problem.max_partitions:
+        return f"{start}, and the limit is {problem.max_partitions}"
+    return f"{start}, and no whole plan that uses it was found to be faster"
+
+
+def assumed(survey: Survey, devices: Sequence[Device]) -> Iterator[str]:
+    for device in devices if len(survey.rivals) > 1 else ():
+        if count := sum(v.supported and not v.estimated_ns for v in survey.verdicts[device]):
+            yield (
+                f"{device.label} gives no estimate for {count} of the operators that it supports, "
+                "so their times are assumed. Tuning measures them."
+            )

@@ -1,0 +1,1 @@
+"""Measures devices on this machine, for placement by cost."""
