@@ -36,7 +36,7 @@ def assert_inert(text):
         "inspect --vendors rude",
         "bench --runs 1 --profile --vendors rude --vendors cpu",
         "compare --vendors rude",
-        "doctor --operators",
+        "doctor --operators --vendors rude",
     ],
 )
 def test_in_the_terminal(cli, hostile, caplog, words):

@@ -3,6 +3,8 @@
 import io
 import json
 import re
+import zlib
+from base64 import b64decode, b64encode
 from itertools import pairwise
 from pathlib import Path
 
@@ -154,14 +156,19 @@ def test_a_compiled_file_gives_the_same_page(cli, saved, rude):
     assert Path("a.html").read_text().replace(".tflite", ".splice") == Path("b.html").read_text()
 
 
-@pytest.mark.parametrize("damage", [{"inputs": [99]}, {"outputs": [-1]}, {"partition": 7}])
-def test_a_damaged_outline_is_refused(cli, saved, damage):
+@pytest.mark.parametrize(
+    "nodes",
+    [[["NEG", [99], [1], 0]], [["NEG", [0], [-1], 0]], [["NEG", [0], [1], 1e999]], [], [7], None],
+)
+def test_a_damaged_outline_is_refused(cli, saved, nodes):
     with splice.load(chain("NEG")) as model:
         good = image.unpack(model.to_bytes())
     description = json.loads(good.description)
-    description["outline"]["nodes"][0].update(damage)
+    values, _, *ports = json.loads(zlib.decompress(b64decode(description["outline"]["packed"])))
+    packed = zlib.compress(json.dumps([values, nodes, *ports]).encode())
+    description["outline"]["packed"] = b64encode(packed).decode()
     bad = image.pack(image.Image(good.plan, {}, json.dumps(description).encode()))
-    cli("inspect", saved(bad, "bad.splice"), "--html", "page.html").assert_refused("its outline")
+    cli("inspect", saved(bad, "bad.splice"), "--html", "page.html").assert_refused("outline of its")
 
 
 @pytest.mark.parametrize("words", [("inspect", "--html"), ("bench", "--trace")])

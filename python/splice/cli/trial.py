@@ -12,7 +12,7 @@ import splice
 from splice.cli import options, progress, report
 from splice.cli.timing import Timing, measure
 from splice.graph.ir import Array
-from splice.reports.profile import Run, kinds_of, medians, record
+from splice.reports.profile import Run, flow_of, kinds_of, medians, record
 from splice.reports.resident import Gauge
 from splice.reports.trace import APPLICATION, Slice, slices_of
 
@@ -115,9 +115,10 @@ def try_out(model: Path, loading: options.Loading, method: Method) -> Trial:
 def _profile(plan: splice.Plan, runs: Sequence[Run]) -> list[dict[str, Any]]:
     """The turns of an unrolled loop are added together."""
     totals: dict[tuple[tuple[int, ...], str, str, str], float] = {}
+    flow = flow_of(plan)
     for each in medians(runs):
         vendor = plan.partitions[each.partition].label
-        key = each.ops, kinds_of(plan, each.nodes), vendor, each.kernel
+        key = each.ops, kinds_of(flow, each.nodes), vendor, each.kernel
         totals[key] = totals.get(key, 0) + each.seconds * 1e3
     return [
         {"ops": ops, "operator": kinds, "vendor": vendor, "kernel": kernel, "median_ms": ms}

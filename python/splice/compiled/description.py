@@ -32,21 +32,9 @@ def restore(description: bytes, data: NDArray[np.uint8]) -> Plan:
         numbers = {None, *range(len(plan.partitions))}
         if any(placement.partition not in numbers for placement in plan.placements):
             raise ValueError("an operator is in a partition that does not exist")
-        _check_outline(plan)
     except (ValueError, TypeError, KeyError, RecursionError) as cause:
         raise ModelError(f"the file's description of its plan is damaged: {cause}") from None
     return plan
-
-
-def _check_outline(plan: Plan) -> None:
-    outline = plan.outline
-    places = [(n, source) for n, each in enumerate(plan.partitions) for source in each.sources]
-    if [(node.partition, node.source) for node in outline.nodes] != places:
-        raise ValueError("its outline has other operators than its partitions")
-    used = {*outline.inputs, *outline.outputs}
-    used.update(index for node in outline.nodes for index in (*node.inputs, *node.outputs))
-    if not used <= set(range(len(outline.values))):
-        raise ValueError("its outline uses a tensor that does not exist")
 
 
 def _to_json(value: Any) -> Any:

@@ -1,9 +1,16 @@
 """The placed graph without its weights: enough to draw it, and small enough to keep with a plan."""
 
+import base64
+import json
+import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
+from splice.errors import ModelError
 from splice.graph.ir import NO_TENSOR, Graph, Shape
+
+_MOST_BYTES = 1 << 28
 
 
 @dataclass(frozen=True)
@@ -18,42 +25,80 @@ class Value:
 
 @dataclass(frozen=True)
 class Node:
-    """An operator that runs. `inputs` and `outputs` index the outline's values."""
+    """An operator that runs. `inputs` and `outputs` index the flow's values."""
 
+    partition: int
     source: int  # Its index in the source model. An unrolled loop gives one index many nodes.
     kind: str
-    partition: int
     inputs: tuple[int, ...]
     outputs: tuple[int, ...]
     constant_bytes: int
 
 
 @dataclass(frozen=True)
-class Outline:
+class Flow:
     """`nodes` go partition by partition, each in the order of its executable's operators."""
 
-    values: tuple[Value, ...] = ()
-    nodes: tuple[Node, ...] = ()
-    inputs: tuple[int, ...] = ()
-    outputs: tuple[int, ...] = ()
+    values: tuple[Value, ...]
+    nodes: tuple[Node, ...]
+    inputs: tuple[int, ...]
+    outputs: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Outline:
+    """A `Flow`, packed. Only reports read it, so it should cost a file and a load little."""
+
+    packed: str = ""
+
+    def unpack(self, sources: Iterable[Sequence[int]]) -> Flow:
+        """`sources` are those of each partition. `packed` may come from a file, and is checked."""
+        places = [(number, source) for number, own in enumerate(sources) for source in own]
+        try:
+            text = zlib.decompressobj().decompress(base64.b64decode(self.packed), _MOST_BYTES)
+            return _flow(places, *json.loads(text))
+        except (ValueError, TypeError, OverflowError, RecursionError, zlib.error) as cause:
+            raise ModelError(f"the file's outline of its graph is damaged: {cause}") from None
 
 
 def outline_of(graph: Graph, regions: Sequence[Sequence[int]]) -> Outline:
     numbers: dict[int, int] = {}
 
-    def renumber(indices: Iterable[int]) -> tuple[int, ...]:
-        return tuple(numbers.setdefault(index, len(numbers)) for index in indices)
+    def renumber(indices: Iterable[int]) -> list[int]:
+        return [numbers.setdefault(index, len(numbers)) for index in indices]
 
     inputs, nodes = renumber(graph.inputs), []
-    for partition, region in enumerate(regions):
-        for op in map(graph.operators.__getitem__, region):
-            read = {index: graph.tensors[index] for index in op.inputs if index != NO_TENSOR}
-            varying = renumber(index for index, tensor in read.items() if not tensor.is_constant)
-            weights = sum(tensor.nbytes for tensor in read.values() if tensor.is_constant)
-            nodes.append(
-                Node(op.source, op.label, partition, varying, renumber(op.outputs), weights)
-            )
+    for op in (graph.operators[index] for region in regions for index in region):
+        read = {index: graph.tensors[index] for index in op.inputs if index != NO_TENSOR}
+        varying = renumber(index for index, tensor in read.items() if not tensor.is_constant)
+        weights = sum(tensor.nbytes for tensor in read.values() if tensor.is_constant)
+        nodes.append((op.label, varying, renumber(op.outputs), weights))
     outputs = renumber(graph.outputs)
     tensors = map(graph.tensors.__getitem__, numbers)
-    values = tuple(Value(t.name, str(t.type), t.shape, t.nbytes) for t in tensors)
-    return Outline(values, tuple(nodes), inputs, outputs)
+    values = [(t.name, str(t.type), t.shape, t.nbytes) for t in tensors]
+    text = json.dumps([values, nodes, inputs, outputs], default=int)
+    return Outline(base64.b64encode(zlib.compress(text.encode(), 1)).decode())
+
+
+def _flow(
+    places: Sequence[tuple[int, int]], values: Any, nodes: Any, inputs: Any, outputs: Any
+) -> Flow:
+    def indices(listed: Any) -> tuple[int, ...]:
+        if not all(type(index) is int and 0 <= index < len(values) for index in listed):
+            raise ValueError("it uses a tensor that does not exist")
+        return tuple(listed)
+
+    if len(nodes) != len(places):
+        raise ValueError("it has other operators than the plan")
+    return Flow(
+        tuple(
+            Value(str(name), str(kind), tuple(map(int, shape)), int(size))
+            for name, kind, shape, size in values
+        ),
+        tuple(
+            Node(*place, str(kind), indices(reads), indices(writes), int(weights))
+            for place, (kind, reads, writes, weights) in zip(places, nodes, strict=True)
+        ),
+        indices(inputs),
+        indices(outputs),
+    )

@@ -17,10 +17,10 @@ from typing import Any
 
 from splice.model import KernelTime, Model
 from splice.names import visible
-from splice.planning.outline import Outline
+from splice.planning.outline import Flow
 from splice.planning.plan import Plan
 from splice.reports.lanes import Layout, lay_out
-from splice.reports.profile import kinds_of
+from splice.reports.profile import flow_of, kinds_of
 
 
 def page_of(title: str, model: Model, kernels: Sequence[KernelTime], note: str) -> str:
@@ -40,11 +40,11 @@ def page_of(title: str, model: Model, kernels: Sequence[KernelTime], note: str) 
 
 
 def facts_of(title: str, model: Model, kernels: Sequence[KernelTime], note: str) -> dict[str, Any]:
-    plan, outline = model.plan, model.plan.outline
-    rows, row_of_node = _rows(plan)
+    plan, flow = model.plan, flow_of(model.plan)
+    rows, row_of_node = _rows(plan, flow)
     layout = lay_out([(row["reads"], row["writes"]) for row in rows])
     for row, lane, live in zip(
-        rows, layout.of_row, _live_bytes(outline, layout, len(rows)), strict=True
+        rows, layout.of_row, _live_bytes(flow, layout, len(rows)), strict=True
     ):
         row.update(lane=lane, live=live)
     memory = model.memory
@@ -54,7 +54,7 @@ def facts_of(title: str, model: Model, kernels: Sequence[KernelTime], note: str)
         "rows": rows,
         "values": [
             {**vars(value), "lane": layout.of_value.get(index)}
-            for index, value in enumerate(outline.values)
+            for index, value in enumerate(flow.values)
         ],
         "partitions": [
             {
@@ -68,7 +68,7 @@ def facts_of(title: str, model: Model, kernels: Sequence[KernelTime], note: str)
         "kernels": [
             {
                 "rows": sorted(row_of_node[node] for node in each.nodes),
-                "kinds": kinds_of(plan, each.nodes),
+                "kinds": kinds_of(flow, each.nodes),
                 "name": each.kernel,
                 "ms": max(0, each.seconds * 1e3),
             }
@@ -83,18 +83,17 @@ def facts_of(title: str, model: Model, kernels: Sequence[KernelTime], note: str)
     }
 
 
-def _rows(plan: Plan) -> tuple[list[dict[str, Any]], list[int]]:
+def _rows(plan: Plan, flow: Flow) -> tuple[list[dict[str, Any]], list[int]]:
     """The inputs, each partition's heading and operators, and the outputs; and each node's row."""
-    outline = plan.outline
     placements = defaultdict(list)
     for each in plan.placements:
         placements[each.index, each.partition].append(each)
     rows: list[dict[str, Any]] = [
         {"role": "input", "label": port.name, "reads": [], "writes": [value]}
-        for port, value in zip(plan.inputs, outline.inputs, strict=False)
+        for port, value in zip(plan.inputs, flow.inputs, strict=False)
     ]
     row_of_node, partition = [], None
-    for node in outline.nodes:
+    for node in flow.nodes:
         if node.partition != partition:
             partition = node.partition
             rows.append({"role": "cut", "partition": partition, "reads": [], "writes": []})
@@ -117,15 +116,15 @@ def _rows(plan: Plan) -> tuple[list[dict[str, Any]], list[int]]:
         )
     rows += [
         {"role": "output", "label": port.name, "reads": [value], "writes": []}
-        for port, value in zip(plan.outputs, outline.outputs, strict=False)
+        for port, value in zip(plan.outputs, flow.outputs, strict=False)
     ]
     return rows, row_of_node
 
 
-def _live_bytes(outline: Outline, layout: Layout, row_count: int) -> list[int]:
+def _live_bytes(flow: Flow, layout: Layout, row_count: int) -> list[int]:
     """What exists during each row. States, which no row writes, exist throughout."""
     changes = [0] * (row_count + 1)
-    for index, value in enumerate(outline.values):
+    for index, value in enumerate(flow.values):
         life = layout.lives.get(index, range(row_count))
         changes[life.start] += value.bytes
         changes[life.stop] -= value.bytes

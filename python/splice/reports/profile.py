@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from splice.model import BoundModel, KernelTime
+from splice.planning.outline import Flow
 from splice.planning.plan import Plan
 
 _MOST_RUNS = 9
@@ -44,7 +45,12 @@ def medians(runs: Sequence[Run]) -> list[KernelTime]:
     return [replace(each, seconds=statistics.median(seconds)) for each, seconds in found.values()]
 
 
-def kinds_of(plan: Plan, nodes: Iterable[int]) -> str:
+def flow_of(plan: Plan) -> Flow:
+    """The graph that a kernel's `nodes` index."""
+    return plan.outline.unpack(partition.sources for partition in plan.partitions)
+
+
+def kinds_of(flow: Flow, nodes: Iterable[int]) -> str:
     """Names the operators that a kernel stands for, as in "CONV_2D + ADD"."""
-    kinds = list(dict.fromkeys(plan.outline.nodes[node].kind for node in nodes))
+    kinds = list(dict.fromkeys(flow.nodes[node].kind for node in nodes))
     return " + ".join(kinds if len(kinds) <= 4 else [*kinds[:3], f"{len(kinds) - 3} other kinds"])
