@@ -124,7 +124,7 @@ def load(
             )
             pins = read_pins(available, pin, len(entry.model.graphs[entry.graph].operators))
             fallbacks = None if strict and names else available.real_devices()
-            tuner = Tuner(environment, graph, hosting, max_partition_ops) if tune else None
+            tuner = Tuner(environment, graph, hosting) if tune else None
             policy = Policy(by_cost, max_partitions, max_partition_ops, hosting, tuner)
             decision = place(Survey(environment, graph, pins), listed, fallbacks, policy)
             plan = make_plan(environment, entry, graph, decision, max_partition_ops)

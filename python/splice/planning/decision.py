@@ -27,9 +27,10 @@ class Choice:
 
 @dataclass(frozen=True)
 class Decision:
-    """The fields after the first become those of `Plan`."""
+    """The last three fields become those of `Plan`."""
 
     choices: Sequence[Choice]  # One for each operator.
+    regions: Sequence[list[int]] | None = None  # In running order. None: as few as can be found.
     policy: str = "preference"
     estimated_ns: int = 0
     notes: tuple[str, ...] = ()

@@ -1,5 +1,6 @@
 """Groups placed operators into as few regions as an acyclic order allows."""
 
+import heapq
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 
@@ -26,6 +27,33 @@ def partition(needs: Sequence[set[int]], owners: Sequence[Hashable]) -> list[lis
     starts = dict.fromkeys(owner for owner, before in zip(owners, needs, strict=True) if not before)
     regions = min((_grow(needs, owners, start) for start in starts), key=len, default=[])
     return [sorted(region) for region in _merge(regions, needs, owners)]
+
+
+def cheapest_regions(
+    needs: Sequence[set[int]], owners: Sequence[int], prices: Sequence[float], most: int
+) -> list[list[int]] | None:
+    """The order of at most `most` regions whose owners' `prices` add up to the least, if there is
+    one. It is Dijkstra's algorithm over the sets of operators that have run, so only for a few.
+    """
+    masks = [sum(1 << earlier for earlier in before) for before in needs]
+    queue: list[tuple[float, int, list[list[int]]]] = [(0, 0, [])]
+    fewest: dict[int, int] = {}
+    while queue:
+        price, done, regions = heapq.heappop(queue)
+        if done == (1 << len(needs)) - 1:
+            return regions
+        if len(regions) >= fewest.get(done, most):
+            continue
+        fewest[done] = len(regions)
+        for owner in set(owners):
+            after, region = done, []
+            for index, mask in enumerate(masks):
+                if owners[index] == owner and not after >> index & 1 and after & mask == mask:
+                    after |= 1 << index
+                    region.append(index)
+            if region:
+                heapq.heappush(queue, (price + prices[owner], after, [*regions, region]))
+    return None
 
 
 def limit(regions: Sequence[list[int]], most: int | None) -> list[list[int]]:

@@ -1,12 +1,12 @@
 """Gives each operator to a device: the first that supports it, or the one that costs least."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from splice.errors import UnsupportedError
 from splice.planning import estimates, reasons
-from splice.planning.decision import Decision
+from splice.planning.decision import Choice, Decision
 from splice.planning.estimates import Costs
 from splice.planning.hosting import Hosting
 from splice.planning.partition import dependencies
@@ -25,7 +25,7 @@ class Stopwatch(Protocol):
     def costs(self, device: Device, owners: Sequence[Device], guess: Costs) -> Costs | None:
         """`owners` is a placement in which `device` has all that it may."""
 
-    def race(self, placements: Sequence[Sequence[Device]]) -> Sequence[float] | None:
+    def race(self, entrants: Sequence[Decision]) -> Sequence[float] | None:
         """The nanoseconds that a run of each takes."""
 
 
@@ -48,15 +48,18 @@ def place(
     survey.check(_STRICT_REMEDY if fallbacks is None else "")
     if policy.by_cost:
         return _by_cost(survey, policy)
-    owners = _first_choices(survey)
-    if policy.max_partitions and _by_rank(survey, policy).price(owners).excess:
-        survey.admit(listed)
-        survey.admit(fallbacks or ())
+    owners, regions = _first_choices(survey), None
+    if policy.max_partitions:
         problem = _by_rank(survey, policy)
-        owners = solve(problem)
-        _check_limit(problem, problem.price(owners))
+        if problem.price(owners).excess:
+            survey.admit(listed)
+            survey.admit(fallbacks or ())
+            problem = _by_rank(survey, policy)
+            owners = solve(problem)
+            _check_limit(problem, problem.price(owners))
+        regions = problem.regions(owners)
     unasked = [device for device in listed if device not in survey.verdicts]
-    return Decision(reasons.Outcome(survey, owners, unasked=unasked).choices())
+    return Decision(reasons.Outcome(survey, owners, unasked=unasked).choices(), regions)
 
 
 def _first_choices(survey: Survey) -> Owners:
@@ -116,8 +119,8 @@ def _by_cost(survey: Survey, policy: Policy) -> Decision:
         price = problem.price(owners)
     outcome = reasons.Outcome(survey, owners, costs, policy.max_partitions is not None)
     notes = *reasons.unused(survey, problem, owners, price), *reasons.assumed(survey, unmeasured)
-    decision = Decision(outcome.choices(), "cost", round(total), notes)
-    return decision if unmeasured == devices else replace(decision, policy="tuned")
+    name = "cost" if unmeasured == devices else "tuned"
+    return Decision(outcome.choices(), problem.regions(owners), name, round(total), notes)
 
 
 def _race(
@@ -128,7 +131,9 @@ def _race(
     prices = {tuple(each): problem.price(each) for each in (*whole, estimated, solve(problem))}
     best = min(prices.values())
     entrants = [o for o, p in prices.items() if not p.excess and p.total <= _CLOSE * best.total]
-    times = stopwatch.race([[devices[owner] for owner in each] for each in entrants])
+    times = stopwatch.race(
+        [Decision([Choice(devices[d]) for d in each], problem.regions(each)) for each in entrants]
+    )
     results = dict(zip(entrants, times or [prices[each].total for each in entrants], strict=True))
     winner = min(results, key=results.__getitem__)
     return winner, results[winner]

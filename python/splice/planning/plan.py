@@ -89,7 +89,7 @@ def make_plan(
 ) -> Plan:
     """`graph` is the simplified form of `entry`, and `decision` places its operators."""
     choices = decision.choices
-    regions = partition(dependencies(graph), [choice.device for choice in choices])
+    regions = decision.regions or partition(dependencies(graph), [each.device for each in choices])
     regions = limit(regions, max_partition_ops)
     numbers: dict[int, int] = {}
 

@@ -10,11 +10,12 @@ from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 from splice.graph.ir import NO_TENSOR, Graph
-from splice.planning.partition import limit, partition
+from splice.planning.partition import cheapest_regions, limit, partition
 
 Owners: TypeAlias = Sequence[int]  # Each operator's device.
 
 NEVER = math.inf  # The time of an operator on a device that may not have it.
+FEW = 20  # Operators: so few that everything can be tried.
 
 
 class Flow(NamedTuple):
@@ -59,7 +60,11 @@ class Problem:
         return touched
 
     def regions(self, owners: Owners) -> list[list[int]]:
-        return limit(partition(self.needs, owners), self.max_partition_ops)
+        regions = partition(self.needs, owners)
+        if len(owners) <= FEW and len(regions) > len(set(owners)):
+            most = self.max_partitions or len(owners)
+            regions = cheapest_regions(self.needs, owners, self.launch, most) or regions
+        return limit(regions, self.max_partition_ops)
 
     def computing(self, owners: Owners) -> float:
         return sum(times[owner] for times, owner in zip(self.compute, owners, strict=True))

@@ -9,12 +9,12 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from operator import itemgetter
 
-from splice.planning.problem import NEVER, Owners, Problem
+from splice.planning.problem import FEW, NEVER, Owners, Problem
 from splice.planning.sweep import sweep
 
-MOST_FOR_FULL_SEARCH = 20  # Operators.
 _FULL_SEARCH_STEPS = 200_000
 _IMPROVING_STEPS = 100_000  # Operators visited, over all the moves that are tried.
+_FEWEST_MOVES = 100  # A graph too large to afford this many would gain little from fewer.
 _NEGLIGIBLE = 0.001  # A share of the whole time that is not worth searching for.
 _SURCHARGE_ROUNDS = 8
 
@@ -27,7 +27,7 @@ def solve(problem: Problem, in_full: bool = True) -> Owners:
     for step in (search.sweep, search.improve):
         if not search.is_done:
             step()
-    if in_full and not search.is_done and len(problem.compute) <= MOST_FOR_FULL_SEARCH:
+    if in_full and not search.is_done and len(problem.compute) <= FEW:
         _FullSearch(search).extend(0, 0.0, (0,) * len(problem.launch))
     return search.owners
 
@@ -82,6 +82,8 @@ class _Search:
         return fits
 
     def improve(self) -> None:
+        if self._steps < _FEWEST_MOVES * len(self.owners) and not self.problem.max_partitions:
+            return
         borrowed = [
             (tuple(region), proposal[region[0]])
             for proposal in self._proposals

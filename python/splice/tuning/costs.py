@@ -1,7 +1,7 @@
 """Measures one device: each operator in its place in the model, a launch, and a copy."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from splice.graph.ir import NO_TENSOR, Graph
 from splice.graph.work import count_bytes, count_macs
 from splice.model import BoundModel
 from splice.native.environment import Environment
+from splice.planning.decision import Choice, Decision
 from splice.planning.estimates import STEP_NS, Costs
 from splice.planning.vendors import Device
 from splice.tuning.trial import run_ns, sample, trial
@@ -29,13 +30,13 @@ class _Profile:
 def measure(
     environment: Environment, graph: Graph, device: Device, owners: Sequence[Device], guess: Costs
 ) -> Costs:
-    # Profiles name operators by their source, which those of an unrolled loop share.
-    numbered = tuple(replace(op, source=index) for index, op in enumerate(graph.operators))
-    graph = replace(graph, operators=numbered)
     own = [index for index, owner in enumerate(owners) if owner is device]
 
     def profile(most_ops: int | None) -> _Profile:
-        with trial(environment, graph, owners, most_ops) as (plan, bound):
+        with trial(environment, graph, Decision(list(map(Choice, owners))), most_ops) as (
+            plan,
+            bound,
+        ):
             steps = {n for n, each in enumerate(plan.partitions) if each.label == device.label}
             runs = sample(lambda: _attribute(bound, steps, guess.compute), _PROFILE_SECONDS)
         return _Profile(np.median([times for times, _ in runs], 0).tolist(), len(steps), runs[0][1])
@@ -98,7 +99,7 @@ def _overhead(environment: Environment, graph: Graph, device: Device, index: int
     inputs = [
         t for t in dict.fromkeys(op.inputs) if t != NO_TENSOR and graph.tensors[t].data is None
     ]
-    alone = extract(graph.tensors, [replace(op, source=0)], inputs, op.outputs)
-    with trial(environment, alone, [device]) as (_, bound):
+    alone = extract(graph.tensors, [op], inputs, op.outputs)
+    with trial(environment, alone, Decision([Choice(device)])) as (_, bound):
         kernels = sample(lambda: sum(span.seconds for span in bound.profile()), _PROBE_SECONDS)
         return run_ns(bound, _PROBE_SECONDS) - float(np.median(kernels)) * 1e9

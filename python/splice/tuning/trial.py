@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from statistics import median
 from typing import TypeVar
 
@@ -13,10 +14,9 @@ from splice.graph.ir import Graph, ModelFile
 from splice.model import BoundModel
 from splice.native.environment import Environment
 from splice.native.session import LoadedPlan
-from splice.planning.decision import Choice, Decision
+from splice.planning.decision import Decision
 from splice.planning.entry import choose_entry
 from splice.planning.plan import Plan, make_plan
-from splice.planning.vendors import Device
 
 T = TypeVar("T")
 
@@ -26,11 +26,14 @@ _BATCH_SECONDS = 0.01
 
 @contextmanager
 def trial(
-    environment: Environment, graph: Graph, owners: Sequence[Device], most_ops: int | None = None
+    environment: Environment, graph: Graph, decision: Decision, most_ops: int | None = None
 ) -> Iterator[tuple[Plan, BoundModel]]:
+    """Its profiles name operators by their index in `graph`, and not in the source model."""
+    numbered = tuple(replace(op, source=index) for index, op in enumerate(graph.operators))
+    graph = replace(graph, operators=numbered)
     entry = choose_entry(ModelFile((graph,)), None)
-    plan = make_plan(environment, entry, graph, Decision(list(map(Choice, owners))), most_ops)
-    instances = list(dict.fromkeys(device.instance for device in owners))
+    plan = make_plan(environment, entry, graph, decision, most_ops)
+    instances = list(dict.fromkeys(choice.device.instance for choice in decision.choices))
     with (
         LoadedPlan(environment, plan.data, instances) as loaded,
         BoundModel(environment, plan, loaded, {}, {}) as bound,

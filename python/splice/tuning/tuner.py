@@ -17,6 +17,7 @@ from splice import cache
 from splice.errors import Error, VendorWarning
 from splice.graph.ir import Graph
 from splice.native.environment import Environment
+from splice.planning.decision import Decision
 from splice.planning.encoding import encode_graph
 from splice.planning.estimates import Costs
 from splice.planning.hosting import Hosting
@@ -30,13 +31,10 @@ _METHOD = 1  # Raised when measurements change their form or their meaning.
 class Tuner:
     """A `Stopwatch` for one graph."""
 
-    def __init__(
-        self, environment: Environment, graph: Graph, hosting: Hosting, most_ops: int | None
-    ) -> None:
+    def __init__(self, environment: Environment, graph: Graph, hosting: Hosting) -> None:
         self._environment = environment
         self._graph = graph
         self._hosting = hosting
-        self._most_ops = most_ops
 
     def costs(self, device: Device, owners: Sequence[Device], guess: Costs) -> Costs | None:
         found = self._remembered(
@@ -46,18 +44,15 @@ class Tuner:
         )
         return found and Costs(**found)
 
-    def race(self, placements: Sequence[Sequence[Device]]) -> Sequence[float] | None:
+    def race(self, entrants: Sequence[Decision]) -> Sequence[float] | None:
         def run() -> list[float]:
             with ExitStack() as stack:
-                trials = (
-                    trial(self._environment, self._graph, owners, self._most_ops)
-                    for owners in placements
-                )
+                trials = (trial(self._environment, self._graph, each) for each in entrants)
                 return take_turns([stack.enter_context(each)[1] for each in trials])
 
-        devices = dict.fromkeys(device for owners in placements for device in owners)
-        labels = [[device.label for device in owners] for owners in placements]
-        question = [list(map(self._identify, devices)), labels, self._most_ops]
+        devices = dict.fromkeys(choice.device for each in entrants for choice in each.choices)
+        plans = [([c.device.label for c in each.choices], each.regions) for each in entrants]
+        question = [list(map(self._identify, devices)), plans]
         times: list[float] | None = self._remembered(question, run, "whole plans")
         return times
 
