@@ -68,7 +68,7 @@ def test_another_model_or_option_is_measured_afresh(timed):
 
 
 @pytest.mark.parametrize(
-    "damage", [lambda data: b"", lambda data: data[:-9], lambda data: data.replace(b".", b"9")]
+    "damage", [lambda data: data[:0], lambda data: data[:-9], lambda data: data.replace(b".", b"9")]
 )
 def test_a_damaged_cache_is_mended(cache, timed, damage):
     tuned()
