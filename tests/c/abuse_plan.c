@@ -22,7 +22,8 @@ static void tally(SpliceStatus status, const SpliceError *error) {
 }
 
 static void starve(const char *directories, const void *plan, size_t size) {
-    for (uint64_t call = 1; !ran; call++) {
+    const uint64_t ran_before = ran;
+    for (uint64_t call = 1; ran == ran_before; call++) {
         SpliceError error = {""};
         Counter counter;
         counter_start(&counter);

@@ -33,6 +33,10 @@ typedef struct Runner {
     bool at_end;
 } Runner;
 
+static void protect(char *pages, size_t size, int access) {
+    CHECK(size == 0 || mprotect(pages, size, access) == 0);
+}
+
 static Ports make_ports(const Runner *runner, const SplicePlan *plan, GetTensor get) {
     SpliceError error;
     const size_t page = (size_t)sysconf(_SC_PAGESIZE);
@@ -47,7 +51,8 @@ static Ports make_ports(const Runner *runner, const SplicePlan *plan, GetTensor 
         const size_t size = SpliceTensorBytes(get(plan, i));
         const size_t room = (size + page - 1) / page * page;
         char *mapping = mmap(NULL, room + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        CHECK(mapping != MAP_FAILED && mprotect(mapping + page, room, PROT_READ | PROT_WRITE) == 0);
+        CHECK(mapping != MAP_FAILED);
+        protect(mapping + page, room, PROT_READ | PROT_WRITE);
         memset(mapping + page, 0xcd, room);
         char *data = mapping + page + (runner->at_end ? room - size : 0);
         ports.all[i] = (Port){mapping, room + 2 * page, data, size};
@@ -88,7 +93,7 @@ static void read_inputs(const char *stem, Ports inputs) {
     FILE *file = open_beside(stem, "in", "rb");
     for (const Port *port = inputs.all; port < inputs.all + inputs.count; port++) {
         CHECK(fread(port->data, 1, port->size, file) == port->size);
-        CHECK(mprotect(port->mapping + page, port->mapped - 2 * page, PROT_READ) == 0);
+        protect(port->mapping + page, port->mapped - 2 * page, PROT_READ);
     }
     CHECK(fclose(file) == 0);
 }

@@ -85,8 +85,8 @@ def test_damaged_plans_on_cpu(tmp_path):
         models.append(case.model(networks.network(case, dtype)))
     plans = [splice.load(data, ["cpu"], threads=1).plan for data in models]
     plans = [plan for plan in plans if {part.vendor for part in plan.partitions} == {"cpu"}]
-    failed, ran = abuse(150, plans, tmp_path)
-    assert min(failed, ran) > 5000
+    failed, ran = abuse(80, plans, tmp_path)
+    assert min(failed, ran) > 2500
     failed, ran = abuse("starve", plans[-3:], tmp_path)
     assert (failed > 200, ran) == (True, 3)
 

@@ -148,9 +148,9 @@ def test_an_applications_cl_mem_is_imported_at_an_offset(device):
 def test_a_split_between_processor_and_gpu_copies_nothing():
     case = Case(0)
     a, b = (case.operand((4, 33), "int8") for _ in range(2))
-    middle = case.operator("MUL", [case.operator("ADD", [a, b]), b])  # `cpu` has no MUL.
+    middle = case.operator("MUL", [case.operator("ADD", [a, b]), b])
     data = case.model(case.operator("ADD", [middle, a]))
-    with splice.load(data, ["cpu", VENDOR], strict=True) as model:
+    with splice.load(data, ["cpu"], strict=True, pin={1: VENDOR}) as model:
         assert [partition.vendor for partition in model.plan.partitions] == ["cpu", VENDOR, "cpu"]
         assert np.array_equal(model.run(*case.values), run_on("reference", data, case.values))
         assert not model.memory.copies

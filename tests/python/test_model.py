@@ -14,7 +14,7 @@ import pytest
 
 import splice
 from splice.demo import network
-from tests.support.cases import Case
+from tests.support.cases import ISAS, Case
 from tests.support.models import add_softmax_add, adder, demo_model
 
 A = np.arange(6, dtype=np.float32).reshape(2, 3)
@@ -251,7 +251,7 @@ def test_profile(test_vendors):
     kernels = [(time.partition, time.ops, time.kernel) for time in model.bind().profile()]
     assert kernels == [
         (0, (0,), "partition"),
-        (1, (1,), "f32_softmax_scalar"),
+        (1, (1,), f"f32_softmax_{'neon' if 'neon' in ISAS else ISAS[-1]}"),
         (2, (2, 3), "partition"),
     ]
 
@@ -261,7 +261,7 @@ def test_metrics_are_by_partition(load_demanding):
     model.run(A, B)
     assert [partition.vendor for partition in model.plan.partitions][1] == "cpu"
     assert model.metrics() == [
-        [splice.Metric("additions", "count", 1, is_estimate=False)],
+        [splice.Metric("additions", "count", A.size, is_estimate=False)],
         [],
-        [splice.Metric("additions", "count", 2, is_estimate=False)],
+        [splice.Metric("additions", "count", 2 * A.size, is_estimate=False)],
     ]

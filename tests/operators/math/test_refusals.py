@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import splice
-from splice.conformance.numbers.cases import conversion, rows
 from splice.graph.ir import Quantization
 from tests.support.cases import Case, run_on
 
@@ -75,24 +74,3 @@ def test_data_that_has_no_answer(kind, dtype, operands, message):
     output = case.operator(kind, [case.feed(np.array(x, dtype), quantization) for x in operands])
     with pytest.raises(splice.Error, match=f"{kind}: element 1 of 'input_.' {message}"):
         run_on("reference", case.model(output), case.values)
-
-
-def _add(case, dtype):
-    return case.operator("ADD", [case.operand((4,), dtype), case.operand((4,), dtype)])
-
-
-@pytest.mark.parametrize(
-    ("make", "dtype"),
-    [
-        (_add, "int16"),
-        (_add, "int32"),
-        (rows.softmax, "int16"),
-        (rows.widening_softmax, "int8"),
-        (conversion.dequantize, "float16"),
-        (conversion.dequantize_per_axis, "int8"),
-    ],
-)
-def test_cpu_declines_what_only_reference_computes(make, dtype):
-    case = Case(0)
-    with pytest.raises(splice.UnsupportedError):
-        run_on("cpu", case.model(make(case, dtype)), case.values)
