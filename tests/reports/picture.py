@@ -8,26 +8,23 @@ from pathlib import Path
 
 from PIL import Image
 
-import splice
 from splice.demo import network
 from splice.graph.tflite_writer import write_tflite
 from tests.reports.browser import Browser
 
 PICTURE = Path(__file__).resolve().parents[2] / "docs" / "inspect.png"
-_SHARES = {"ethos_u_sim": range(4), "mali_opencl": range(4, 11)}
+_PINS = "--pin=0-3=ethos_u_sim", "--pin=4-10=mali_opencl"
 
 
 def main():
-    pins = {index: vendor for vendor, share in _SHARES.items() for index in share}
     with tempfile.TemporaryDirectory() as folder, Browser() as browser:
-        model, page = Path(folder, "demo.splice"), Path(folder, "demo.html")
-        with splice.load(write_tflite(network.quantized_graph()), ["cpu"], pin=pins) as loaded:
-            loaded.save(model)
-        command = [sys.executable, "-m", "splice", "inspect", model, "--html", page]
+        model, page = Path(folder, "demo.tflite"), Path(folder, "demo.html")
+        model.write_bytes(write_tflite(network.quantized_graph()))
+        command = [sys.executable, "-m", "splice", "inspect", model, "--html", page, *_PINS]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         browser.open(page, 1240, 720)
         picture = Image.open(io.BytesIO(browser.screenshot())).convert("RGB")
-    picture.quantize(255, Image.Quantize.MAXCOVERAGE).save(PICTURE, optimize=True)
+    picture.quantize(255, Image.Quantize.FASTOCTREE).save(PICTURE, optimize=True)
     print(f"Wrote {PICTURE}: {PICTURE.stat().st_size:,} bytes")
 
 

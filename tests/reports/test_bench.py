@@ -30,6 +30,7 @@ def test_the_first_run_is_kept_apart(bench, rude):
 
 def test_fallback_is_named(bench, rude):
     assert "Fell back to reference" not in bench("--vendors", "rude,reference", *rude()).out
+    assert "Fell back" not in bench("--vendors", "rude", "--pin", "1=reference", *rude()).out
     report = bench("--vendors", "rude", *rude(), "--json").json
     first, second = (used["vendor"] for used in report["vendors"])
     assert (first, report["fell_back_to"]) == ("rude", [second])

@@ -179,3 +179,19 @@ def test_a_damaged_outline_is_refused(cli, saved, nodes):
 def test_bad_destinations(cli, saved, words, path, why):
     cli(*words, path, saved(chain("NEG"))).assert_refused(why)
     assert Path("model.tflite").read_bytes() == chain("NEG")
+
+
+def test_placement_is_explained(show, browser, saved, rude, monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    words = saved(blocks(3)), *SPLIT, *rude(first_ms=2, each_ms=2), "--tune"
+    report = show(*words, "--json").json
+    (note,) = (note for note in report["notes"] if note.startswith("rude is left unused"))
+    assert report["policy"] == "tuned"
+    assert note in browser.each("#summary p")
+    browser.click(".operator")
+    (offer,) = (text for text in browser.each("#details p") if text.startswith("rude: "))
+    assert float(offer.split()[1]) >= 1
+    assert offer.endswith(" ms")
+    text = show(*words).out
+    assert "rude is left unused" in text
+    assert re.search(r"NEG .* rude lost.* rude [\d,]{5,}\.\d", text)

@@ -146,9 +146,9 @@ def _print_alone(trial: Trial) -> None:
         [[f"{trial.figures[figure]:.3f}" for figure in _PERCENTILES.values()]],
     )
     report.say(
-        f"\nPeak memory, in MB: {_megabytes(memory.load_peak_bytes)} loading and "
-        f"{_megabytes(memory.run_peak_bytes)} running, above the "
-        f"{_megabytes(memory.before_bytes)} held before."
+        f"\nPeak memory added, in MB: {_megabytes(memory.load_peak_bytes)} while loading, "
+        f"{_megabytes(memory.run_peak_bytes)} while running. "
+        f"The process held {_megabytes(memory.before_bytes)} before."
     )
     report.say(
         f"Arena: {memory.arena_bytes:,} bytes. Device buffers: {memory.device_bytes:,} bytes. "

@@ -1,5 +1,6 @@
 """`splice inspect`: where each operator runs and why, what is copied, and the memory it takes."""
 
+from collections import Counter
 from dataclasses import asdict
 from itertools import groupby
 from pathlib import Path
@@ -14,6 +15,7 @@ from splice.cli.pictures import PixelScaling
 from splice.files import check_destination, write_atomically
 from splice.graph.ir import Array
 from splice.reports.page import page_of
+from splice.reports.policy import policy_of
 from splice.reports.profile import medians, record
 
 
@@ -55,6 +57,7 @@ def inspect(
         if loaded.plan.signatures:
             report.say(f"Signatures: {', '.join(loaded.plan.signatures)}")
         print_partitions(loaded.plan)
+        _print_policy(loaded.plan)
         _print_operators(loaded.plan)
         print_memory(loaded)
         if arena:
@@ -95,6 +98,9 @@ def plan_json(model: splice.Model) -> dict[str, Any]:
         "inputs": [report.port_json(port) for port in model.inputs],
         "outputs": [report.port_json(port) for port in model.outputs],
         "signatures": plan.signatures,
+        "policy": plan.policy,
+        "estimated_ns": plan.estimated_ns,
+        "notes": plan.notes,
         "partitions": [
             {k: v for k, v in asdict(p).items() if k != "sources"} for p in plan.partitions
         ],
@@ -129,6 +135,19 @@ def print_partitions(plan: splice.Plan) -> None:
     report.table("Partitions", (">#", "Vendor", "Device", "Executable", "Operators"), rows)
 
 
+def _print_policy(plan: splice.Plan) -> None:
+    report.say("\nPlacement", "bold")
+    report.say_lines([policy_of(plan), *plan.notes])
+
+
+def _expected(vendor: str | None, members: list[splice.Placement]) -> str:
+    """What each vendor was expected to take for these operators together."""
+    totals = Counter({vendor: sum(member.estimated_ns for member in members)})
+    for member in members:
+        totals.update({other.vendor: other.estimated_ns for other in member.alternatives})
+    return ", ".join(f"{name} {total / 1e3:,.1f}" for name, total in totals.items() if total)
+
+
 def _print_operators(plan: splice.Plan) -> None:
     rows = []
     for (kind, partition, _, reason), run in groupby(
@@ -139,8 +158,13 @@ def _print_operators(plan: splice.Plan) -> None:
         where = (
             ("-", "-", "-") if partition is None else (partition, _vendor(plan, members[0]), exact)
         )
-        rows.append((report.spans([member.index for member in members]), kind, *where, reason))
-    report.table("Operators", (">#", "Operator", ">Partition", "Vendor", "Exact", "Why"), rows)
+        indices = report.spans([member.index for member in members])
+        expected = _expected(_vendor(plan, members[0]), members)
+        rows.append((indices, kind, *where, reason, expected))
+    headings = [">#", "Operator", ">Partition", "Vendor", "Exact", "Why"]
+    if plan.policy != "preference":
+        headings.append("Measured, us" if plan.policy == "tuned" else "Estimated, us")
+    report.table("Operators", headings, [row[: len(headings)] for row in rows])
 
 
 def _print_arena(arena: splice.Arena) -> None:

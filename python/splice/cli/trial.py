@@ -49,6 +49,7 @@ class Footprint:
 class Trial:
     asked: str
     vendors: list[dict[str, Any]]
+    fell_back_to: list[str]
     load_ms: float
     timing: Timing
     memory: Footprint
@@ -62,12 +63,6 @@ class Trial:
         times = {name.removesuffix("_ms"): value for name, value in vars(self.timing).items()}
         peak = self.memory.peak_bytes
         return {**times, "load": self.load_ms, "memory": None if peak is None else peak / 1e6}
-
-    @property
-    def fell_back_to(self) -> list[str]:
-        listed = {name.removesuffix(":0") for name in options.names(self.asked)}
-        used = [each["vendor"] for each in self.vendors]
-        return [] if self.asked == AUTO else [name for name in used if name not in listed]
 
 
 def try_out(model: Path, loading: options.Loading, method: Method) -> Trial:
@@ -103,6 +98,7 @@ def try_out(model: Path, loading: options.Loading, method: Method) -> Trial:
     return Trial(
         asked,
         report.vendors_used(plan),
+        _not_asked_for(plan, loading),
         (load.end_ns - load.begin_ns) / 1e6,
         timing,
         Footprint(gauge.before, load_peak, run_peak, *sizes),
@@ -110,6 +106,14 @@ def try_out(model: Path, loading: options.Loading, method: Method) -> Trial:
         _profile(plan, runs),
         [load, first, steady, *slices_of(plan, runs)],
     )
+
+
+def _not_asked_for(plan: splice.Plan, loading: options.Loading) -> list[str]:
+    if loading.vendors is None:
+        return []
+    pinned = (pin.partition("=")[2] for pin in loading.pins or ())
+    asked = {name.removesuffix(":0") for name in (*options.names(loading.vendors), *pinned)}
+    return list(dict.fromkeys(each.label for each in plan.partitions if each.label not in asked))
 
 
 def _profile(plan: splice.Plan, runs: Sequence[Run]) -> list[dict[str, Any]]:

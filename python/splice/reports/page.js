@@ -123,13 +123,21 @@ function cutCells(row) {
     `partition ${row.partition}`,
     counted(partition.operators.length, "operator"),
     kernels.length && time(partition.ms),
-    entering.length && `takes ${counted(entering.length, "tensor")}, ${size(sum(entering, (v) => v.bytes))}`,
+    entering.length &&
+      `takes ${counted(entering.length, "tensor")}, ${size(sum(entering, (v) => v.bytes))}`,
   ];
   const { length } = partition.copies;
   const copied = `${counted(length, "copy", "copies")}, ${size(sum(partition.copies, (c) => c.bytes))}`;
   return [
-    make("span", "words", make("b", "", partition.vendor), partition.virtual ? " (virtual)" : "",
-      ` · ${words.filter(Boolean).join(" · ")}`, length ? " · " : "", make("span", "warn", length ? copied : "")),
+    make(
+      "span",
+      "words",
+      make("b", "", partition.vendor),
+      partition.virtual ? " (virtual)" : "",
+      ` · ${words.filter(Boolean).join(" · ")}`,
+      length ? " · " : "",
+      make("span", "warn", length ? copied : ""),
+    ),
   ];
 }
 
@@ -163,7 +171,12 @@ function drawList() {
 }
 
 function drawGraph() {
-  const lanes = 1 + Math.max(most(rows, (row) => row.lane), most(values, (value) => value.lane));
+  const lanes =
+    1 +
+    Math.max(
+      most(rows, (row) => row.lane),
+      most(values, (value) => value.lane),
+    );
   const pitch = Math.min(18, 220 / lanes);
   const width = Math.max(64, 26 + lanes * pitch);
   const x = (lane) => (22 + lane * pitch).toFixed(1);
@@ -179,15 +192,17 @@ function drawGraph() {
     let [from, top] = [`${x(writer.lane)} ${y(writer)}`, y(writer)];
     value.lines = value.readers.map((reader) => {
       const bend = y(reader) - ROW / 2;
-      const d = `M${from}Q${lane} ${top} ${lane} ${Math.min(bend, top + ROW / 2)}V${bend}`
-        + `Q${lane} ${y(reader)} ${x(reader.lane)} ${y(reader)}`;
+      const d =
+        `M${from}Q${lane} ${top} ${lane} ${Math.min(bend, top + ROW / 2)}V${bend}` +
+        `Q${lane} ${y(reader)} ${x(reader.lane)} ${y(reader)}`;
       [from, top] = [`${lane} ${bend}`, bend];
       const crosses = reader.partition !== writer.partition ? "crosses" : "";
       return draw(graph, "path", { d, class: `${colourOf(writer)} ${crosses}` });
     });
   }
   for (const row of rows.filter((each) => each.role !== "cut")) {
-    const [r, classes] = row.role === "operator" ? [pitch < 8 ? 4 : 5.5, colourOf(row)] : [4, "port"];
+    const [r, classes] =
+      row.role === "operator" ? [pitch < 8 ? 4 : 5.5, colourOf(row)] : [4, "port"];
     draw(graph, "circle", { cx: x(row.lane), cy: y(row), r, class: classes });
   }
 }
@@ -210,11 +225,13 @@ function drawOverview() {
 
   const bars = (band, members, shareOf, classes, gap) => {
     const [top, height] = BANDS[band];
-    const shapes = members.filter((row) => shareOf(row) > 0).map((row) => {
-      const across = row.right - row.left;
-      const drawn = across > 4 ? across - gap : Math.max(across, 1.5);
-      return `M${row.left} ${top + height}v${-Math.max(0.5, shareOf(row) * height)}h${drawn}V${top + height}z`;
-    });
+    const shapes = members
+      .filter((row) => shareOf(row) > 0)
+      .map((row) => {
+        const across = row.right - row.left;
+        const drawn = across > 4 ? across - gap : Math.max(across, 1.5);
+        return `M${row.left} ${top + height}v${-Math.max(0.5, shareOf(row) * height)}h${drawn}V${top + height}z`;
+      });
     draw(chart, "path", { d: shapes.join(""), class: `bar ${classes}` });
   };
   // The rarest vendor is drawn last, so that one operator among thousands still shows.
@@ -222,7 +239,13 @@ function drawOverview() {
   const timeShare = (row) => sum(row.kernels, (kernel) => kernel.ms) / longestMs;
   for (const [colour, members] of shares) {
     bars("vendor", members, () => 1, colour, 0);
-    bars("time", members.filter((row) => !isShared(row)), timeShare, `time ${colour}`, 1);
+    bars(
+      "time",
+      members.filter((row) => !isShared(row)),
+      timeShare,
+      `time ${colour}`,
+      1,
+    );
     bars("time", members.filter(isShared), timeShare, `time shared ${colour}`, 0);
     bars("memory", members, (row) => row.live / peakLive, `live ${colour}`, 0);
   }
@@ -234,7 +257,8 @@ function drawOverview() {
     if (left > 0 && partitions.length < width / 20 && across > 4) {
       draw(chart, "path", { d: `M${left} 0V${BOTTOM}`, class: "edge" });
     }
-    if (across > 8 * vendor.length + 8) draw(chart, "text", { x: left + 5, y: 12, class: "name" }, vendor);
+    if (across > 8 * vendor.length + 8)
+      draw(chart, "text", { x: left + 5, y: 12, class: "name" }, vendor);
   }
   drawAxis(chart, width, byTime);
   overview.hits = draw(chart, "path", { class: "hit" });
@@ -253,7 +277,7 @@ function drawAxis(chart, width, byTime) {
   const least = Math.max((end * 90) / width, byTime ? 0 : 1);
   const decade = 10 ** Math.floor(Math.log10(least));
   const step = decade * [1, 2, 5, 10].find((factor) => factor * decade >= least);
-  for (let at = 0; at < end; at += step) {
+  for (let at = 0; at < end - 0.4 * least; at += step) {
     const x = (at * width) / end;
     const text = byTime ? time(at) : `#${operators[at].index}`;
     draw(chart, "path", { d: `M${x + 0.5} ${BOTTOM}v14`, class: "base" });
@@ -272,7 +296,10 @@ function markOverview() {
   const { scrollTop, clientHeight } = byId("list");
   const shown = rows.slice(scrollTop / ROW, (scrollTop + clientHeight) / ROW - 1);
   const isPart = shown.length > 0 && shown.length < rows.length;
-  set(overview.window, isPart ? { x: shown[0].left, width: shown.at(-1).right - shown[0].left } : { width: 0 });
+  set(
+    overview.window,
+    isPart ? { x: shown[0].left, width: shown.at(-1).right - shown[0].left } : { width: 0 },
+  );
   const middle = (row) => (row.left + row.right) / 2;
   set(overview.cursor, { d: chosen ? `M${middle(chosen)} 0V${BOTTOM}` : "" });
   set(overview.hits, { d: hits.map((row) => `M${middle(row) - 1} 17h2v4h-2z`).join("") });
@@ -285,8 +312,13 @@ const line = (text, classes = "") => make("p", classes, text);
 
 // A line of the panel. With a `row`, it leads there.
 function entry(row, text, figure, small = "") {
-  const element = make(row ? "button" : "div", `entry ${colourOf(row)}`, make("span", "swatch"),
-    make("span", "", text, make("small", "", small)), make("span", "", figure));
+  const element = make(
+    row ? "button" : "div",
+    `entry ${colourOf(row)}`,
+    make("span", "swatch"),
+    make("span", "", text, make("small", "", small)),
+    make("span", "", figure),
+  );
   if (row) element.onclick = () => reveal(row);
   return element;
 }
@@ -295,7 +327,9 @@ function section(title, items, describe) {
   if (!items.length) return [];
   const [first, rest] = [items.slice(0, LISTED), items.slice(LISTED)];
   const more = make("details", "", make("summary", "", `${rest.length.toLocaleString("en")} more`));
-  more.addEventListener("toggle", () => rest.forEach((item) => more.append(describe(item))), { once: true });
+  more.addEventListener("toggle", () => rest.forEach((item) => more.append(describe(item))), {
+    once: true,
+  });
   return [heading(title), ...first.map(describe), ...(rest.length ? [more] : [])];
 }
 
@@ -321,7 +355,10 @@ function drawSummary() {
   const isVirtual = kernels.length && partitions.some((partition) => partition.virtual);
   byId("summary").append(
     ...section("Vendors", [...grouped(partitions, (partition) => partition.vendor)], vendorEntry),
-    ...section("Slowest", slowest, (k) => entry(k.rows[0], `${indicesOf(k)} ${k.kinds}`, percent(k.ms))),
+    ...section("Placement", facts.placement, (words) => line(words)),
+    ...section("Slowest", slowest, (k) =>
+      entry(k.rows[0], `${indicesOf(k)} ${k.kinds}`, percent(k.ms)),
+    ),
     line(facts.note, "faint"),
     line(isVirtual ? "A virtual device's time says nothing of real hardware." : "", "faint"),
     heading("Memory"),
@@ -330,8 +367,11 @@ function drawSummary() {
     entry(null, "Device buffers", size(facts.deviceBuffers)),
     ...section("Copies in each run", copies, copyEntry),
     ...section("Passed over", facts.passedOver, (reason) => line(reason, "faint")),
-    ...section("Resolved at load, or not needed", [...grouped(facts.idle, (each) => each.kind)],
-      ([kind, own]) => entry(null, kind, String(own.length))),
+    ...section(
+      "Resolved at load, or not needed",
+      [...grouped(facts.idle, (each) => each.kind)],
+      ([kind, own]) => entry(null, kind, String(own.length)),
+    ),
   );
 }
 
@@ -340,7 +380,9 @@ function detailsOf(row) {
   if (row.role === "cut") {
     return [
       heading(`Partition ${row.partition}`),
-      line(`${partition.vendor} on ${partition.device}, as ${partition.bytecode ? "bytecode" : "a graph view"}`),
+      line(
+        `${partition.vendor} on ${partition.device}, as ${partition.bytecode ? "bytecode" : "a graph view"}`,
+      ),
       ...section("Takes", [...partition.entering], (value) => valueEntry(value, value.writer)),
       ...section("Copies", partition.copies, copyEntry),
     ];
@@ -349,15 +391,31 @@ function detailsOf(row) {
     ...section("Reads", row.reads, (value) => valueEntry(value, value.writer)),
     ...section("Writes", row.writes, (value) => valueEntry(value, value.readers[0])),
   ];
-  if (!partition) return [heading(`${row.role === "input" ? "Input" : "Output"} ${row.label}`), ...tensors];
-  const kernelEntry = (kernel) => entry(kernel.rows[0], kernel.name, time(kernel.ms),
-    percent(kernel.ms) + (kernel.rows.length > 1 ? `, for ${indicesOf(kernel)} together` : ""));
+  if (!partition)
+    return [heading(`${row.role === "input" ? "Input" : "Output"} ${row.label}`), ...tensors];
+  const isAlike = (other) => other.index === row.index && other.label === row.label;
+  const alike = partition.operators.filter(isAlike).length; // Placement adds up a loop's turns.
+  const turns = alike > 1 ? `, for ${alike} like this` : "";
+  const kernelEntry = (kernel) =>
+    entry(
+      kernel.rows[0],
+      kernel.name,
+      time(kernel.ms),
+      percent(kernel.ms) + (kernel.rows.length > 1 ? `, for ${indicesOf(kernel)} together` : ""),
+    );
   return [
     heading(`#${row.index} ${row.label}`),
-    line(`On ${partition.vendor}, in partition ${row.partition}. ${row.exact ? "Exact" : "Not exact"}.`),
+    line(
+      `On ${partition.vendor}, in partition ${row.partition}. ${row.exact ? "Exact" : "Not exact"}.`,
+    ),
     line(`Constants: ${size(row.constants)}. Live tensors: ${size(row.live)}.`, "faint"),
     heading("Why here"),
     line(row.why),
+    ...section(
+      `${facts.tuned ? "Measured for placement" : "Estimated"}${turns}`,
+      row.offers,
+      ([vendor, ns]) => line(`${vendor}: ${time(ns / 1e6)}`),
+    ),
     ...section("Kernels", row.kernels, kernelEntry),
     ...tensors,
   ];
@@ -398,11 +456,17 @@ function reveal(row) {
 // "#12" finds an operator by its index. Anything else is looked for in its names and its reason.
 function find() {
   const wanted = byId("search").value.trim().toLowerCase();
-  const words = (row) => [row.label, row.why, partitions[row.partition]?.vendor,
-    ...row.writes.map((value) => value.name), ...row.kernels.map((kernel) => kernel.name)];
-  const matches = (row) => (/^#\d+$/.test(wanted)
-    ? `#${row.index}` === wanted
-    : row.role !== "cut" && words(row).some((word) => word?.toLowerCase().includes(wanted)));
+  const words = (row) => [
+    row.label,
+    row.why,
+    partitions[row.partition]?.vendor,
+    ...row.writes.map((value) => value.name),
+    ...row.kernels.map((kernel) => kernel.name),
+  ];
+  const matches = (row) =>
+    /^#\d+$/.test(wanted)
+      ? `#${row.index}` === wanted
+      : row.role !== "cut" && words(row).some((word) => word?.toLowerCase().includes(wanted));
   for (const row of hits) row.element.classList.remove("hit");
   hits = wanted ? rows.filter(matches) : [];
   for (const row of hits) row.element.classList.add("hit");
@@ -435,7 +499,9 @@ byId("totals").textContent = [
   `${counted(operators.length, "operator")} in ${counted(partitions.length, "partition")}`,
   kernels.length && `${time(totalMs)} in kernels`,
   copies.length ? `${size(sum(copies, (copy) => copy.bytes))} copied in each run` : "no copies",
-].filter(Boolean).join(" · ");
+]
+  .filter(Boolean)
+  .join(" · ");
 byId("axis").disabled = !totalMs;
 drawList();
 drawGraph();

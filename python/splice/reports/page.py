@@ -18,8 +18,9 @@ from typing import Any
 from splice.model import KernelTime, Model
 from splice.names import visible
 from splice.planning.outline import Flow
-from splice.planning.plan import Plan
+from splice.planning.plan import Placement, Plan
 from splice.reports.lanes import Layout, lay_out
+from splice.reports.policy import policy_of
 from splice.reports.profile import flow_of, kinds_of
 
 
@@ -51,6 +52,8 @@ def facts_of(title: str, model: Model, kernels: Sequence[KernelTime], note: str)
     return {
         "title": title,
         "note": note,
+        "placement": [policy_of(plan), *plan.notes],
+        "tuned": plan.policy == "tuned",
         "rows": rows,
         "values": [
             {**vars(value), "lane": layout.of_value.get(index)}
@@ -112,6 +115,7 @@ def _rows(plan: Plan, flow: Flow) -> tuple[list[dict[str, Any]], list[int]]:
                 "constants": node.constant_bytes,
                 "exact": all(each.exact for each in own),
                 "why": "; ".join(dict.fromkeys(each.reason for each in own)),
+                "offers": _offers(plan.partitions[node.partition].label, own[0]) if own else [],
             }
         )
     rows += [
@@ -119,6 +123,12 @@ def _rows(plan: Plan, flow: Flow) -> tuple[list[dict[str, Any]], list[int]]:
         for port, value in zip(plan.outputs, flow.outputs, strict=False)
     ]
     return rows, row_of_node
+
+
+def _offers(vendor: str, placement: Placement) -> list[tuple[str, int]]:
+    """The nanoseconds that placement expected of each vendor, the chosen one first."""
+    others = ((other.vendor, other.estimated_ns) for other in placement.alternatives)
+    return [(name, ns) for name, ns in ((vendor, placement.estimated_ns), *others) if ns]
 
 
 def _live_bytes(flow: Flow, layout: Layout, row_count: int) -> list[int]:
