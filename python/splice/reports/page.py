@@ -1,4 +1,4 @@
-"""One HTML file that draws a plan. This module gathers the facts, and page.js draws them.
+"""One HTML file that draws a plan. This module gathers the facts, and web/ draws them.
 
 Names reach the page only inside JSON, and leave it only as text nodes. The page's content security
 policy allows nothing but its own script and style.
@@ -23,15 +23,14 @@ from splice.reports.lanes import Layout, lay_out
 from splice.reports.policy import policy_of
 from splice.reports.profile import flow_of, kinds_of
 
+_SCRIPTS = "elements", "facts", "list", "overview", "panel", "main"  # Joined in this order.
+
 
 def page_of(title: str, model: Model, kernels: Sequence[KernelTime], note: str) -> str:
     """`note` says where the times came from, or why there are none."""
-    frame, style, script = (
-        files(__package__).joinpath(f"page.{kind}").read_text("utf-8")
-        for kind in ("html", "css", "js")
-    )
+    style, script = _read("page.css"), "\n".join(_read(f"{name}.js") for name in _SCRIPTS)
     facts = json.dumps(_spelled(facts_of(title, model, kernels, note)), separators=(",", ":"))
-    return Template(frame).substitute(
+    return Template(_read("page.html")).substitute(
         style=style,
         script=script,
         style_hash=_hash(style),
@@ -147,6 +146,10 @@ def _spelled(facts: Any) -> Any:
     if isinstance(facts, list | tuple):
         return [_spelled(item) for item in facts]
     return visible(facts) if isinstance(facts, str) else facts
+
+
+def _read(name: str) -> str:
+    return files(__package__).joinpath("web").joinpath(name).read_text("utf-8")
 
 
 def _hash(text: str) -> str:
