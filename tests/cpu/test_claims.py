@@ -43,7 +43,9 @@ def changing_weights(case):
 def sparse_transposed_convolution(case):
     weights = case.constant(case.array((2, 1, 1, 3), "float32"))
     operands = [case.ints([1, 4, 4, 2]), weights, case.operand((1, 2, 2, 3), "float32")]
-    return case.operator("TRANSPOSE_CONV", operands, padding=Padding.SAME, stride_h=2, stride_w=2)
+    return case.operator(
+        "TRANSPOSE_CONV", operands, "float32", padding=Padding.SAME, stride_h=2, stride_w=2
+    )
 
 
 @pytest.mark.parametrize(
