@@ -101,6 +101,12 @@ def _trial(
     }
 
 
+def _shares(vendors: list[dict[str, Any]]) -> str:
+    if len(vendors) == 1:
+        return f"{vendors[0]['operators']} on {vendors[0]['device']}"
+    return ", ".join(f"{each['operators']} on {each['vendor']}" for each in vendors)
+
+
 def _print(
     graph: Graph,
     model: splice.Model,
@@ -119,9 +125,7 @@ def _print(
     rows = [
         (
             trial.get("first_choice", "(split)"),
-            "; ".join(
-                f"{v['operators']} on {v['vendor']} ({v['device']})" for v in trial["vendors"]
-            ),
+            _shares(trial["vendors"]),
             f"{trial['median_ms']:.3f}",
             "identical" if trial["identical"] else "DIFFERENT",
         )
