@@ -10,7 +10,8 @@ from pathlib import Path
 
 def tidy(build: Path, source: Path) -> str:
     """The findings for one file, or nothing."""
-    command = ["clang-tidy", "--quiet", "-p", str(build), str(source)]
+    lenient = "--extra-arg=-Wno-ignored-optimization-argument"  # The flags are for gcc.
+    command = ["clang-tidy", "--quiet", lenient, "-p", str(build), str(source)]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     return done.stdout + done.stderr if done.returncode else ""
 

@@ -82,7 +82,8 @@ static SpliceStatus open_device(const SpliceHost *host, const SpliceOptions *opt
                                 KitDevice *device, SpliceError *error) {
     (void)host, (void)error;
     const char *order = kit_option(options, "shutdown");
-    *device = (KitDevice){"unruly", "", (void *)(order ? strtol(order, NULL, 10) : 0)};
+    *device = (KitDevice){
+        .name = "unruly", .target = "", .state = (void *)(order ? strtol(order, NULL, 10) : 0)};
     return SPLICE_OK;
 }
 
