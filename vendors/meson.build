@@ -7,21 +7,27 @@ vendor_args = strict_args + ['-ffp-contract=off']
 kit_static = static_library(
   'splice_kit',
   'kit/elementwise.c',
+  'kit/estimate.c',
   'kit/fixed_point.c',
   'kit/judge.c',
+  'kit/layout.c',
   'kit/operator.c',
   'kit/options.c',
   'kit/program.c',
   'kit/quantize.c',
   'kit/reduce.c',
   'kit/reshape.c',
+  'kit/resize.c',
   'kit/softmax.c',
   'kit/vendor.c',
   'kit/window.c',
   c_args: vendor_args,
   gnu_symbol_visibility: 'hidden',
   include_directories: vendor_includes,
+  install: true,
+  install_dir: library_dir,
 )
+install_subdir('kit', install_dir: source_dir)
 kit = declare_dependency(
   compile_args: vendor_args,
   dependencies: libm,
@@ -30,5 +36,9 @@ kit = declare_dependency(
 )
 
 subdir('reference')
+if is_static
+  subdir_done()
+endif
 subdir('cpu')
 subdir('mali_opencl')
+subdir('ethos_u_sim')

@@ -106,6 +106,37 @@ SPLICE_API SpliceStatus SpliceSessionGetCopy(const SpliceSession *session, uint3
 SPLICE_API void SpliceSessionSetProfiler(SpliceSession *session, SpliceStepSpanFunction receive,
                                          void *context);
 
+/* Calls `receive` for each metric that the vendor reports of a step's last run. A vendor with no
+ * metrics extension reports none, and a chain's are under its first step. */
+SPLICE_API SpliceStatus SpliceSessionGetMetrics(SpliceSession *session, uint32_t step,
+                                                SpliceMetricFunction receive, void *context,
+                                                SpliceError *error);
+
+/* ---- Images: the bytes of a .splice file. model.h is the short way to run one. ---- */
+
+enum { SPLICE_IMAGE_VERSION = 1 };
+
+/* The sections of an image. They point into it. */
+typedef struct SpliceImage {
+    uint32_t struct_size;
+    uint32_t reserved;
+    const void *plan; /* What SplicePlanLoad takes. */
+    uint64_t plan_size;
+    /* The options that bytecode was compiled with, each as "vendor.key=value" and a zero byte.
+     * Every part is a word of letters, digits, '_' and '-', so an image cannot name a path. */
+    const char *settings;
+    uint64_t settings_size;
+    const char *description; /* JSON for tools, with no zero byte at its end. It may be empty. */
+    uint64_t description_size;
+} SpliceImage;
+
+/* Checks the format, size and checksum of untrusted bytes, and finds their sections. */
+SPLICE_API SpliceStatus SpliceImageRead(const void *data, uint64_t size, SpliceImage *image,
+                                        SpliceError *error);
+
+/* The checksum that images carry: XXH64, with a seed of zero. */
+SPLICE_API uint64_t SpliceImageChecksum(const void *data, uint64_t size);
+
 /* ---- Graphs in their serialised form, as plans carry them ---- */
 
 /* Checks untrusted bytes, aligned to 16, and makes a view that points into them. */

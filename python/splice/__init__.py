@@ -15,14 +15,19 @@ from splice.errors import (
 from splice.frames import Future
 from splice.loading import load
 from splice.model import BoundModel, KernelTime, Model
+from splice.native.arena import Arena
+from splice.native.callbacks import Metric
 from splice.native.custom import CustomOperator, Operand
 from splice.native.event import Event
 from splice.native.session import Copy, Memory
+from splice.planning.decision import Alternative
 from splice.planning.plan import Partition, Placement, Plan, TensorInfo
 
 __version__ = version("splice-dispatch")
 
 __all__ = [
+    "Alternative",
+    "Arena",
     "BoundModel",
     "Copy",
     "CustomOperator",
@@ -33,6 +38,7 @@ __all__ = [
     "InputError",
     "KernelTime",
     "Memory",
+    "Metric",
     "Model",
     "ModelError",
     "Operand",

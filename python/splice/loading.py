@@ -1,33 +1,42 @@
 """From a model file to a model that runs."""
 
+import mmap
 import os
 import pathlib
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import chain
 from typing import TypeAlias
 
 from splice import arguments
+from splice.compiled import image
+from splice.compiled.description import restore
+from splice.compiled.loading import check_vendors, find_devices, load_plan
+from splice.compiled.setup import Setup
 from splice.errors import InputError, ModelError, UnsupportedError, VendorError, VendorWarning
-from splice.graph.ir import ModelFile
+from splice.graph.ir import Graph
 from splice.graph.operators import OPERATORS
 from splice.graph.simplify import simplify
 from splice.graph.tflite_reader import read_tflite
 from splice.model import Model
+from splice.native import heap
 from splice.native.custom import Factory
 from splice.native.dispatch import GraphView
 from splice.native.environment import Environment, Path
 from splice.native.session import LoadedPlan
+from splice.planning.compilers import whole_view
 from splice.planning.entry import choose_entry
 from splice.planning.hooks import NativeHooks
-from splice.planning.placement import place, whole_view
+from splice.planning.hosting import Hosting
+from splice.planning.pins import Pins, read_pins
+from splice.planning.placement import Policy, place
 from splice.planning.plan import make_plan
+from splice.planning.survey import Survey
 from splice.planning.vendors import Device, Vendors, discover
+from splice.tuning.tuner import Tuner
 
 Source: TypeAlias = Path | bytes | bytearray | memoryview
-
-_STRICT_REMEDY = "\nList a vendor that takes them, or allow fallback by turning strict off."
+Options: TypeAlias = Mapping[str, Mapping[str, object]]
 
 
 def load(
@@ -37,20 +46,30 @@ def load(
     strict: bool = False,
     threads: int | None = None,
     library_dirs: Sequence[Path] = (),
-    options: Mapping[str, Mapping[str, object]] | None = None,
+    options: Options | None = None,
     input_shapes: Mapping[str, Sequence[int]] | None = None,
     signature: str | None = None,
     custom_ops: Mapping[str, Factory] | None = None,
     custom_op_libraries: Sequence[Path] = (),
+    placement: str | None = None,
+    tune: bool = False,
+    pin: Pins | None = None,
+    max_partitions: int | None = None,
     max_partition_ops: int | None = None,
     frames_in_flight: int = 4,
+    isolate: bool | Sequence[str] = False,
+    launcher: str | Sequence[str] | None = None,
+    timeout: float | None = None,
 ) -> Model:
     """Reads a `.tflite` model, places its operators on vendors, and makes it ready to run.
+
+    A `.splice` file is placed already. It runs on the vendors that it names, and takes no
+    `input_shapes` or `signature`, and nothing else that decides placement.
 
     Args:
         model: A path, or the file's bytes.
         vendors: Ids in order of preference; "acme:1" names a vendor's second device. With None,
-            every real device is used: accelerators first, and the fallback last.
+            every real device may be used.
         strict: Raise rather than give an operator to a vendor that is not listed.
         threads: The most threads that each vendor computes on. With None, each chooses.
         library_dirs: Searched before SPLICE_LIBRARY_PATH and the bundled vendors.
@@ -59,19 +78,34 @@ def load(
         signature: The signature to run, which then names the ports. With None, the first graph.
         custom_ops: A `CustomOperator` subclass for each custom operator's name.
         custom_op_libraries: Shared libraries of custom operators written in C.
+        placement: "cost" takes the least time, cuts included, and "preference" gives an operator to
+            the first vendor that supports it. With None, it is by cost unless vendors are named.
+        tune: Place by cost, with times that are measured on this machine and then cached.
+        pin: The vendor for some operators, by index or `range` in the model, whatever else is said.
+        max_partitions: The most partitions in the plan.
         max_partition_ops: The most operators in one partition. A vendor may chain the pieces.
         frames_in_flight: The most frames that `run_async` works on at once, each in its own memory.
+        isolate: Run every vendor, or those listed, in a process of its own, so that a crash or a
+            hang raises an error.
+        launcher: The command that starts such a process elsewhere, as in "ssh board".
+        timeout: The seconds after which a call to such a process counts as hung.
     """
     if max_partition_ops is not None:
         max_partition_ops = arguments.count("max_partition_ops", max_partition_ops)
+    if max_partitions is not None:
+        max_partitions = arguments.count("max_partitions", max_partitions)
     frames_in_flight = arguments.count("frames_in_flight", frames_in_flight)
     threads = None if threads is None else arguments.count("threads", threads)
     names = None if vendors is None else arguments.strings("vendors", vendors)
-    environment = discover(arguments.strings("library_dirs", library_dirs))
-    available = Vendors(
-        environment, threads, arguments.by_name("options", options, "{'cpu': {'isa': 'neon'}}")
-    )
-    devices = _candidates(available, names, strict)
+    by_cost = _is_by_cost(placement, tune, names)
+    options = arguments.by_name("options", options, "{'cpu': {'isa': 'neon'}}")
+    with _naming(model):
+        data = _read(model)
+        saved = image.unpack(data) if image.is_image(data) else None
+    hosting = Hosting(isolate, launcher, timeout)
+    environment = discover(arguments.strings("library_dirs", library_dirs), hosting)
+    available = Vendors(environment, threads, _with_saved(options, saved))
+    listed = _listed(available, names) if saved is None else []
     for library in environment.libraries:
         if library.error is not None:
             warnings.warn(library.error, VendorWarning, stacklevel=2)
@@ -82,28 +116,83 @@ def load(
         arguments.strings("custom_op_libraries", custom_op_libraries),
     )
 
-    with _naming(model):
-        entry = choose_entry(_read(model), signature)
-        graph = simplify(
-            entry.model, entry.graph, entry.shapes(input_shapes), NativeHooks(available)
+    if saved is None:
+        with _naming(model):
+            entry = choose_entry(read_tflite(bytes(data)), signature)
+            graph = simplify(
+                entry.model, entry.graph, entry.shapes(input_shapes), NativeHooks(available)
+            )
+            pins = read_pins(available, pin, len(entry.model.graphs[entry.graph].operators))
+            fallbacks = None if strict and names else available.real_devices()
+            tuner = Tuner(environment, graph, hosting) if tune else None
+            policy = Policy(by_cost, max_partitions, max_partition_ops, hosting, tuner)
+            decision = place(Survey(environment, graph, pins), listed, fallbacks, policy)
+            plan = make_plan(environment, entry, graph, decision, max_partition_ops)
+        devices = {choice.device.label: choice.device for choice in decision.choices}
+        instances = dict.fromkeys(device.instance for device in devices.values())
+        loaded = LoadedPlan(environment, plan.data, list(instances))
+        size = len(data)
+        del data, entry, graph, tuner, policy
+        heap.trim(size)
+    else:
+        _refuse_planning(
+            input_shapes=input_shapes,
+            signature=signature,
+            placement=placement,
+            tune=tune,
+            pin=pin,
+            max_partitions=max_partitions,
+            max_partition_ops=max_partition_ops,
         )
-        choices = place(environment, graph, devices, _STRICT_REMEDY if strict and names else "")
-        plan = make_plan(environment, entry, graph, choices, max_partition_ops)
-    instances = dict.fromkeys(choice.device.instance for choice in choices)
-    return Model(
-        environment,
-        plan,
-        LoadedPlan(environment, plan.data, list(instances)),
-        available.passed_over,
-        frames_in_flight,
-    )
+        with _naming(model):
+            plan = restore(saved.description, saved.plan)
+        if names is not None:
+            check_vendors(plan, names, strict)
+        devices = find_devices(available, plan)
+        with _naming(model):
+            plan, loaded = load_plan(environment, plan, devices)
+    setup = Setup.of(devices.values(), threads, not (isolate or launcher))
+    return Model(environment, plan, loaded, available.passed_over, frames_in_flight, setup)
 
 
 def view_of(environment: Environment, model: Source) -> GraphView:
     """A model's main graph, checked and simplified, in the form that vendors read."""
     with _naming(model):
-        graph = simplify(_read(model), 0, {}, NativeHooks(Vendors(environment, 1, {})))
+        graph = simplify(
+            read_tflite(bytes(_read(model))), 0, {}, NativeHooks(Vendors(environment, 1, {}))
+        )
         return whole_view(environment, graph)
+
+
+def graph_of(
+    available: Vendors,
+    model: Source,
+    signature: str | None = None,
+    input_shapes: Mapping[str, Sequence[int]] | None = None,
+) -> Graph:
+    """A `.tflite` model's graph, checked and simplified, as it is before it is placed."""
+    with _naming(model):
+        entry = choose_entry(read_tflite(bytes(_read(model))), signature)
+        return simplify(
+            entry.model, entry.graph, entry.shapes(input_shapes), NativeHooks(available)
+        )
+
+
+def _with_saved(options: Options, saved: image.Image | None) -> Options:
+    """The caller's options, over those that a file's bytecode was compiled with."""
+    merged: dict[str, Mapping[str, object]] = dict(saved.settings if saved else {})
+    for vendor, own in options.items():
+        merged[vendor] = {**merged.get(vendor, {}), **own} if isinstance(own, Mapping) else own
+    return merged
+
+
+def _refuse_planning(**given: object) -> None:
+    for name, value in given.items():
+        if value:
+            raise InputError(
+                f"{name} has no effect on a .splice file, whose plan is already made; "
+                "give it when compiling the .tflite model"
+            )
 
 
 def _register(
@@ -117,13 +206,20 @@ def _register(
         environment.add_custom_operator_library(path)
 
 
-def _candidates(available: Vendors, names: Sequence[str] | None, strict: bool) -> Iterable[Device]:
+def _is_by_cost(placement: str | None, tune: bool, names: Sequence[str] | None) -> bool:
+    if placement not in (None, "cost", "preference"):
+        raise InputError(f"placement must be 'cost' or 'preference', and is {placement!r}")
+    if tune and placement == "preference":
+        raise InputError("tuning measures costs, so it cannot go with placement by preference")
+    return bool(tune) or (names is None if placement is None else placement == "cost")
+
+
+def _listed(available: Vendors, names: Sequence[str] | None) -> list[Device]:
     if names is None:
-        return available.real_devices()
-    named = available.named(names)
-    if not named:
+        return list(available.real_devices())
+    if not names:
         raise InputError("the list of vendors is empty; leave it out to use every real device")
-    return named if strict else chain(named, available.real_devices())
+    return available.named(names)
 
 
 @contextmanager
@@ -140,17 +236,21 @@ def _naming(model: Source) -> Iterator[None]:
         raise ModelError(f"{prefix}{cause}") from None
 
 
-def _read(model: Source) -> ModelFile:
+def _read(model: Source) -> bytes | memoryview:
+    """A `.splice` file is mapped, since its weights are used where they lie."""
     if isinstance(model, bytes | bytearray | memoryview):
-        return read_tflite(bytes(model))
+        return bytes(model)
     if not isinstance(model, str | os.PathLike):
         raise InputError(f"a model is a path or bytes, and not {type(model).__name__}")
     try:
-        if (pathlib.Path(model) / "saved_model.pb").is_file():
+        path = pathlib.Path(model)
+        if (path / "saved_model.pb").is_file():
             raise ModelError(
                 "this is a TensorFlow SavedModel directory; convert it to .tflite first"
             )
-        data = pathlib.Path(model).read_bytes()
+        with path.open("rb") as file:
+            if path.is_file() and image.is_image(os.pread(file.fileno(), len(image.MAGIC), 0)):
+                return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+            return file.read()
     except (OSError, ValueError) as cause:
         raise ModelError(f"cannot read the file: {getattr(cause, 'strerror', cause)}") from None
-    return read_tflite(data)

@@ -3,17 +3,22 @@
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import takewhile
+from itertools import accumulate, takewhile
 from typing import Any
 
 from splice.arrays import arrange, complete, conform
 from splice.binding import Bindings, Given, accept, provide
+from splice.compiled.image import pack
+from splice.compiled.setup import Setup
 from splice.errors import Error, InputError
+from splice.files import write_atomically
 from splice.frames import CLOSED, Events, FrameQueue, Future
 from splice.graph.ir import Array
 from splice.native._arrays import copy_in, copy_out
 from splice.native._ffi import ffi, lib
-from splice.native.environment import Environment
+from splice.native.arena import Arena
+from splice.native.callbacks import Metric
+from splice.native.environment import Environment, Path
 from splice.native.handle import CData, failure
 from splice.native.session import LoadedPlan, Memory, Session
 from splice.planning.plan import Plan
@@ -29,6 +34,8 @@ class KernelTime:
     ops: tuple[int, ...]
     kernel: str
     seconds: float
+    begin_ns: int  # On the clock of `time.monotonic_ns`.
+    nodes: tuple[int, ...]  # The same operators, as indices into the plan's outline.
 
 
 class BoundModel:
@@ -100,26 +107,32 @@ class BoundModel:
         self._frames.drain()
         with self._lock:
             spans = self._open_session().profile()
+        partitions = self._plan.partitions
+        firsts = [0, *accumulate(len(partition.sources) for partition in partitions)]
+        sources = [source for partition in partitions for source in partition.sources]
         times = []
         for step, span in spans:
-            partition = self._plan.partitions[step]
-            known = [partition.sources[i] for i in span.operators if i < len(partition.sources)]
-            if span.kernel == "chain" and not known:
-                known = self._chain_from(step)
-            times.append(
-                KernelTime(
-                    step,
-                    tuple(known or partition.ops),
-                    span.kernel,
-                    (span.end_ns - span.begin_ns) / 1e9,
-                )
-            )
+            own = range(firsts[step], firsts[step + 1])
+            nodes = tuple(own[index] for index in span.operators if index < len(own))
+            if not nodes:
+                end = self._chain_end(step) if span.kernel == "chain" else step + 1
+                nodes = tuple(range(own.start, firsts[end]))
+            ops = tuple(sorted({sources[node] for node in nodes}))
+            seconds = (span.end_ns - span.begin_ns) / 1e9
+            times.append(KernelTime(step, ops, span.kernel, seconds, span.begin_ns, nodes))
         return times
 
-    def _chain_from(self, step: int) -> list[int]:
+    def metrics(self) -> list[list[Metric]]:
+        """What the vendors report of the last run: a list for each of the plan's partitions."""
+        self._frames.drain()
+        with self._lock:
+            session = self._open_session()
+            return [session.metrics(step) for step in range(len(self._plan.partitions))]
+
+    def _chain_end(self, step: int) -> int:
         partitions = self._plan.partitions[step:]
         chain = takewhile(lambda each: each.label == partitions[0].label, partitions)
-        return sorted({op for each in chain for op in each.ops})
+        return step + len(list(chain))
 
     def reset(self) -> None:
         """Returns any state that lasts between runs to its initial value."""
@@ -165,6 +178,7 @@ class Model:
         loaded: LoadedPlan,
         passed_over: Sequence[str] = (),
         frames_in_flight: int = 4,
+        setup: Setup | None = None,
     ) -> None:
         self.plan = plan
         self.inputs = plan.inputs
@@ -172,6 +186,7 @@ class Model:
         self.passed_over = tuple(dict.fromkeys(passed_over))  # Why vendors could not be used.
         self._environment = environment
         self._loaded = loaded
+        self._setup = setup or Setup()
         self._bound = BoundModel(environment, plan, loaded, {}, {})
         # A state is one for all frames, so they queue for the bound form that holds it.
         self._is_stateful = self._bound.memory.state_count > 0
@@ -244,16 +259,37 @@ class Model:
         """Returns any state that lasts between runs to its initial value."""
         self._bound.reset()
 
+    def metrics(self) -> list[list[Metric]]:
+        """What the vendors report of the last `run`: a list for each of the plan's partitions."""
+        return self._bound.metrics()
+
     @property
     def memory(self) -> Memory:
         """The working memory of one run, and the copies that runs make between partitions."""
         memory = self._bound.memory
         return replace(memory, copied_bytes=memory.copied_bytes + self._copied_by_frames)
 
+    def save(self, path: Path) -> None:
+        """Writes the plan as a `.splice` file, for `splice.load` and for C programs. If that fails,
+        an existing file is left as it was.
+        """
+        write_atomically(path, self.to_bytes())
+
+    def to_bytes(self) -> bytes:
+        """What `save` writes."""
+        return pack(self._setup.image_of(self.plan))
+
+    def measure_arena(self) -> Arena:
+        """The arena that a C program on this machine needs for the saved plan."""
+        if self._bound._pointer is None:
+            raise Error(CLOSED)
+        return self._setup.measure(self._environment, self.plan)
+
     def close(self) -> None:
         """Cancels frames that have not begun, waits for those that have, and frees the vendors."""
         self._frames.close()
-        self._lanes.clear()
+        while self._lanes:  # An error's traceback may still refer to one.
+            self._lanes.pop().close()
         self._bound.close()
         self._loaded.close()
         self._environment.close()

@@ -16,10 +16,13 @@ def test_demo(cli, test_vendors):
     assert outcome.status == 0
     assert "untrained" in outcome.out
     report = cli("demo", "--json").json
-    assert outcome.out.count("identical") == len(report["trials"]) + 1
+    assert outcome.out.count("identical") == len(report["trials"]) + 2
     assert report["passed"]
     vendors = sorted(trial["vendors"][0]["vendor"] for trial in report["trials"])
-    assert vendors == ["cpu", *["mali_opencl"] * count_devices(), "reference"]
+    gpus = ["mali_opencl"] if count_devices() else []
+    assert vendors == ["cpu", "ethos_u_sim", *gpus, "reference"]
+    assert [used["vendor"] for used in report["split"]["vendors"]] == ["ethos_u_sim", *gpus, "cpu"]
+    assert report["split"]["identical"]
 
 
 def test_demo_fails_when_a_vendor_is_wrong(cli, monkeypatch):
@@ -102,12 +105,13 @@ def test_mistakes_exit_2(cli, saved, arguments, words):
 
 
 def test_as_a_real_process(tmp_path):
+    (tmp_path / "empty.tflite").touch()
     command = [
         sys.executable,
         "-m",
         "splice",
         "inspect",
-        "absent.tflite",
+        "empty.tflite",
         "--library-dir",
         "nowhere",
     ]
@@ -115,5 +119,5 @@ def test_as_a_real_process(tmp_path):
     assert done.returncode == 2
     assert done.stderr.splitlines() == [
         "splice: warning: nowhere: cannot read this library directory: No such file or directory",
-        "splice: error: absent.tflite: cannot read the file: No such file or directory",
+        "splice: error: empty.tflite: this is not a TFLite model: the file is empty",
     ]

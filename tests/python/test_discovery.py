@@ -68,13 +68,13 @@ def test_the_others_still_load(directory_with, test_vendors):
     ones = np.ones((2, 3), np.float32)
     assert model.run(ones, ones)[0].tolist() == [[2, 2, 2]] * 2
     loaded = [library.id for library in discover(directories).libraries if not library.error]
-    assert loaded == ["demanding", "cpu", "mali_opencl", "reference"]
+    assert loaded == ["demanding", "cpu", "ethos_u_sim", "mali_opencl", "reference"]
 
 
 def test_a_missing_vendor_lists_what_was_found_and_tried(tmp_path):
     with pytest.raises(
         splice.VendorError,
-        match=r"(?s)no vendor 'acme'; found: cpu, mali_opencl, reference.*absent: cannot read",
+        match=r"(?s)no vendor 'acme'; found: cpu, .*, reference.*absent: cannot read",
     ):
         splice.load(adder(), ["acme"], library_dirs=[tmp_path / "absent"])
 
@@ -90,9 +90,10 @@ def test_shorter_and_longer_tables_work(vendor, directory_with):
     assert model.run(np.arange(6, dtype=np.float32).reshape(2, 3))[0].tolist() == list(range(6))
 
 
-def test_by_default_accelerators_come_first_and_virtual_devices_never(directory_with, test_vendors):
+def test_accelerators_are_preferred_and_virtual_devices_never(directory_with, test_vendors):
     directories = [test_vendors, directory_with("newer")]
-    assert splice.load(reshaper(), library_dirs=directories).plan.partitions[0].vendor == "newer"
+    model = splice.load(reshaper(), library_dirs=directories, placement="preference")
+    assert model.plan.partitions[0].vendor == "newer"
     assert splice.load(adder(), library_dirs=directories).plan.partitions[0].vendor == "cpu"
 
 
@@ -128,7 +129,7 @@ def test_vendors_log_through_python(test_vendors, caplog):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        ({"options": {"cpu": {"isaa": "neon"}}}, "unknown option 'isaa'; the options are: isa"),
+        ({"options": {"cpu": {"isaa": "neon"}}}, "unknown option 'isaa'; the options are: .*isa"),
         ({"options": {"cpu": {"isa": "mmx"}}}, "isa=mmx is not available"),
         ({"options": {"cup": {}}}, "no vendor 'cup'"),
         ({"options": {"isa": "neon"}}, "must map each vendor"),

@@ -1,14 +1,24 @@
-reference_sources = files('reference.c')
+reference_sources = []
 subdir('control')
 subdir('layout')
 subdir('math')
 subdir('neural')
 
-reference_vendor = shared_library(
+reference_vendor = build_target(
   'splice_vendor_reference',
+  'kernels.c',
+  'reference.c',
   reference_sources,
+  target_type: is_static ? 'static_library' : 'shared_library',
+  c_args: is_static ? ['-DSPLICE_VENDOR_STATIC'] : [],
   dependencies: kit,
   gnu_symbol_visibility: 'hidden',
   install: true,
   install_dir: vendor_dir,
+)
+
+# For a vendor that has these kernels check its operators, and run those that it has nothing for.
+reference_kernels = static_library(
+  'reference_kernels',
+  objects: reference_vendor.extract_objects(reference_sources),
 )

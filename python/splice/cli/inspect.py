@@ -1,33 +1,91 @@
 """`splice inspect`: where each operator runs and why, what is copied, and the memory it takes."""
 
+from collections import Counter
 from dataclasses import asdict
 from itertools import groupby
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
 
 import splice
-from splice.cli import options, report
+from splice.cli import options, progress, report
+from splice.cli.inputs import given_or_random
+from splice.cli.pictures import PixelScaling
+from splice.files import check_destination, write_atomically
+from splice.graph.ir import Array
+from splice.reports.page import page_of
+from splice.reports.policy import policy_of
+from splice.reports.profile import medians, record
 
 
 @options.with_loading
 def inspect(
     model: options.ModelPath,
     loading: options.Loading,
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write a page that draws the graph.")
+    ] = None,
+    times: Annotated[
+        bool, typer.Option(help="Whether to run the model, to time the page's operators.")
+    ] = True,
+    inputs: options.Inputs = None,
+    pixels: options.Pixels = PixelScaling.AUTO,
     as_json: options.Json = False,
 ) -> None:
     """Show a model's partitions, why each operator went where it did, its copies and its memory."""
-    with loading.load(model) as loaded:
+    if html:
+        check_destination(html, model)
+    elif inputs:
+        raise splice.InputError("--input is what the model is timed on, so it needs --html FILE")
+    with progress.waiting(f"Loading {model}"):
+        loaded = loading.load(model)
+    with loaded:
+        if html:
+            values = given_or_random(loaded.inputs, inputs, pixels) if times else None
+            write_atomically(html, _page(model.name, loaded, values, bool(inputs)).encode())
+        try:
+            arena, why_not = loaded.measure_arena(), ""
+        except splice.Error as cause:
+            arena, why_not = None, str(cause)
         if as_json:
-            report.print_json({"model": str(model), **plan_json(loaded)})
+            sizes = asdict(arena) if arena else None
+            report.print_json({"model": str(model), **plan_json(loaded), "arena": sizes})
             return
         report.say(str(model), "bold")
         _print_ports(loaded)
         if loaded.plan.signatures:
             report.say(f"Signatures: {', '.join(loaded.plan.signatures)}")
         print_partitions(loaded.plan)
+        _print_policy(loaded.plan)
         _print_operators(loaded.plan)
         print_memory(loaded)
+        if arena:
+            _print_arena(arena)
+        else:
+            report.say(f"The arena for a C program is not known: {why_not}")
         for reason in loaded.passed_over:
             report.say(f"Passed over {reason}")
+        if html:
+            report.say(f"Wrote {html}")
+
+
+def _page(name: str, model: splice.Model, values: list[Array] | None, are_given: bool) -> str:
+    """A model that will not run is when the page is wanted most, so it is still drawn."""
+    if values is None:
+        return page_of(name, model, [], "The model was not run.")
+    try:
+        with model.bind() as bound, progress.bar("Timing each operator") as advance:
+            for target, value in zip(bound.inputs, values, strict=True):
+                target[...] = value
+            bound.run()
+            runs = record(bound, advance)
+    except splice.Error as cause:
+        report.complain("warning", f"the page has no times, since the model did not run: {cause}")
+        return page_of(name, model, [], f"The model did not run: {cause}")
+    fed = "the given" if are_given else "random"
+    note = f"Each time is the median of {report.counted(len(runs), 'run')} on {fed} inputs."
+    return page_of(name, model, medians(runs), note)
 
 
 def _vendor(plan: splice.Plan, placement: splice.Placement) -> str | None:
@@ -40,6 +98,9 @@ def plan_json(model: splice.Model) -> dict[str, Any]:
         "inputs": [report.port_json(port) for port in model.inputs],
         "outputs": [report.port_json(port) for port in model.outputs],
         "signatures": plan.signatures,
+        "policy": plan.policy,
+        "estimated_ns": plan.estimated_ns,
+        "notes": plan.notes,
         "partitions": [
             {k: v for k, v in asdict(p).items() if k != "sources"} for p in plan.partitions
         ],
@@ -74,6 +135,19 @@ def print_partitions(plan: splice.Plan) -> None:
     report.table("Partitions", (">#", "Vendor", "Device", "Executable", "Operators"), rows)
 
 
+def _print_policy(plan: splice.Plan) -> None:
+    report.say("\nPlacement", "bold")
+    report.say_lines([policy_of(plan), *plan.notes])
+
+
+def _expected(vendor: str | None, members: list[splice.Placement]) -> str:
+    """What each vendor was expected to take for these operators together."""
+    totals = Counter({vendor: sum(member.estimated_ns for member in members)})
+    for member in members:
+        totals.update({other.vendor: other.estimated_ns for other in member.alternatives})
+    return ", ".join(f"{name} {total / 1e3:,.1f}" for name, total in totals.items() if total)
+
+
 def _print_operators(plan: splice.Plan) -> None:
     rows = []
     for (kind, partition, _, reason), run in groupby(
@@ -84,8 +158,26 @@ def _print_operators(plan: splice.Plan) -> None:
         where = (
             ("-", "-", "-") if partition is None else (partition, _vendor(plan, members[0]), exact)
         )
-        rows.append((report.spans([member.index for member in members]), kind, *where, reason))
-    report.table("Operators", (">#", "Operator", ">Partition", "Vendor", "Exact", "Why"), rows)
+        indices = report.spans([member.index for member in members])
+        expected = _expected(_vendor(plan, members[0]), members)
+        rows.append((indices, kind, *where, reason, expected))
+    headings = [">#", "Operator", ">Partition", "Vendor", "Exact", "Why"]
+    if plan.policy != "preference":
+        headings.append("Measured, us" if plan.policy == "tuned" else "Estimated, us")
+    report.table("Operators", headings, [row[: len(headings)] for row in rows])
+
+
+def _print_arena(arena: splice.Arena) -> None:
+    rows = [
+        ("Activations", arena.activation_bytes, "Inputs, outputs, states and scratch"),
+        ("Graph", arena.graph_bytes, "Descriptions of tensors and operators"),
+        ("Vendors", arena.vendor_bytes, "Prepared operators and packed weights"),
+        ("Session", arena.session_bytes, "Contexts, buffers and bindings"),
+        ("Spare", arena.spare_bytes, "Padding, and room for loading"),
+        ("Total", arena.size, "The size to give SpliceModelLoad on this machine"),
+    ]
+    cells = [(part, f"{size:,}", holds) for part, size, holds in rows]
+    report.table("Arena for a C program", ("Part", ">Bytes", "Holds"), cells)
 
 
 def print_memory(model: splice.Model) -> None:

@@ -13,8 +13,9 @@ import typer
 
 import splice
 from splice.cli.pictures import PixelScaling
+from splice.planning.hosting import DEFAULT_TIMEOUT, Hosting
 
-ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A .tflite file.")]
+ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A .tflite or .splice file.")]
 Vendors = Annotated[
     str | None,
     typer.Option(metavar="A,B", help="Vendors in order of preference. Default: every real device."),
@@ -48,6 +49,45 @@ CustomOps = Annotated[
 MaxPartitionOps = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="The most operators in one partition.")
 ]
+Placement = Annotated[
+    str | None,
+    typer.Option(
+        metavar="cost|preference", help="How to place. Default: by cost, unless vendors are named."
+    ),
+]
+Tune = Annotated[
+    bool, typer.Option("--tune", help="Place by times that are measured here, and then cached.")
+]
+Pins = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--pin", metavar="OPS=VENDOR", help="Give operators, such as 3 or 0,4-9, a vendor."
+    ),
+]
+MaxPartitions = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="The most partitions in the plan.")
+]
+Isolate = Annotated[
+    bool, typer.Option("--isolate", help="Run each vendor in a process of its own.")
+]
+IsolateOnly = Annotated[
+    str | None,
+    typer.Option(metavar="A,B", help="Isolate, or launch, only these vendors."),
+]
+Launcher = Annotated[
+    str | None,
+    typer.Option(
+        metavar="COMMAND",
+        help="Run vendors in the splice-host that this starts, as in 'ssh board'.",
+    ),
+]
+Timeout = Annotated[
+    float | None,
+    typer.Option(
+        metavar="SECONDS",
+        help=f"When a call to another process counts as hung. Default: {DEFAULT_TIMEOUT:g}.",
+    ),
+]
 Inputs = Annotated[
     list[str] | None,
     typer.Option(
@@ -63,7 +103,11 @@ Pixels = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print the report as JSON.")]
 
 
-def _vendor_options(settings: list[str] | None) -> dict[str, dict[str, str]]:
+def names(listed: str) -> list[str]:
+    return re.findall(r"[^,\s]+", listed)
+
+
+def vendor_options(settings: list[str] | None) -> dict[str, dict[str, str]]:
     options: defaultdict[str, dict[str, str]] = defaultdict(dict)
     for setting in settings or ():
         name, equals, value = setting.partition("=")
@@ -86,6 +130,22 @@ def _input_shapes(settings: list[str] | None) -> dict[str, list[int]]:
     return shapes
 
 
+def _pins(settings: list[str] | None) -> dict[int | range, str]:
+    pins: dict[int | range, str] = {}
+    for setting in settings or ():
+        operators, _, vendor = setting.partition("=")
+        for part in operators.split(","):
+            match = re.fullmatch(r" *(\d{1,9})(?:-(\d{1,9}))? *", part)
+            span = match and range(int(match[1]), int(match[2] or match[1]) + 1)
+            if not (span and vendor):
+                raise splice.InputError(
+                    f"--pin {setting}: expected operators and a vendor, as in 3=cpu or 0,4-9=cpu"
+                )
+            pins.pop(span, None)  # The later pin holds, so it must come later.
+            pins[span] = vendor
+    return pins
+
+
 @dataclass(frozen=True)
 class Loading:
     """The options that say how to load a model. A command lists them with `with_loading`."""
@@ -99,26 +159,59 @@ class Loading:
     signature: Signature = None
     custom_ops: CustomOps = None
     max_partition_ops: MaxPartitionOps = None
+    isolate: Isolate = False
+    isolate_only: IsolateOnly = None
+    launcher: Launcher = None
+    timeout: Timeout = None
+    placement: Placement = None
+    tune: Tune = False
+    pins: Pins = None
+    max_partitions: MaxPartitions = None
 
-    def load(self, model: Path | bytes) -> splice.Model:
+    @property
+    def vendor_options(self) -> dict[str, dict[str, str]]:
+        return vendor_options(self.settings)
+
+    @property
+    def shapes(self) -> dict[str, list[int]]:
+        return _input_shapes(self.input_shapes)
+
+    @property
+    def hosting(self) -> Hosting:
+        isolate = self.isolate if self.isolate_only is None else names(self.isolate_only)
+        return Hosting(isolate, self.launcher, self.timeout)
+
+    def load(self, model: Path | bytes, pin: dict[int, str] | None = None) -> splice.Model:
         return splice.load(
             model,
-            None if self.vendors is None else re.findall(r"[^,\s]+", self.vendors),
+            None if self.vendors is None else names(self.vendors),
             strict=self.strict,
             threads=self.threads,
             library_dirs=self.library_dirs or (),
-            options=_vendor_options(self.settings),
-            input_shapes=_input_shapes(self.input_shapes),
+            options=self.vendor_options,
+            input_shapes=self.shapes,
             signature=self.signature,
             custom_op_libraries=self.custom_ops or (),
+            placement=self.placement,
+            tune=self.tune,
+            pin=pin or _pins(self.pins),
+            max_partitions=self.max_partitions,
             max_partition_ops=self.max_partition_ops,
+            isolate=self.hosting.isolate,
+            launcher=self.launcher,
+            timeout=self.timeout,
         )
 
 
 def with_loading(command: Callable[..., None]) -> Callable[..., None]:
-    """Shows typer the fields of `Loading` in place of the command's parameter `loading`."""
-    shared = inspect.signature(Loading).parameters
+    """Shows typer the fields of `Loading` in place of the command's parameter `loading`.
+
+    A command that has a parameter of the same name as a field sees to that option itself.
+    """
     own = [p for p in inspect.signature(command).parameters.values() if p.name != "loading"]
+    shared = dict(inspect.signature(Loading).parameters)
+    for parameter in own:
+        shared.pop(parameter.name, None)
 
     @functools.wraps(command)
     def expanded(**arguments: Any) -> None:

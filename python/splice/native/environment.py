@@ -1,7 +1,7 @@
 """splice/environment.h: finding vendor libraries, and the calls that need no instance."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -33,6 +33,9 @@ class LibraryInfo:
     name: str = ""
     version: str = ""
     has_compiler: bool = False
+    abi_version: str = ""
+    imports_device_buffers: bool = False
+    has_own_buffers: bool = False
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,39 @@ class Verdict:
     reason: str
 
 
+@dataclass(frozen=True)
+class HostCommand:
+    """A `SpliceHosting`: how to start the `splice-host` that vendors are to run in."""
+
+    words: Sequence[str]
+    is_local: bool = False
+    mirrors: bool = False
+    timeout_ns: int = 0
+    variables: Mapping[str, str] | None = None
+    ids: Sequence[str] | None = None
+
+    def to_c(self, held: list[CData]) -> CData:
+        def strings(items: Sequence[str] | None) -> CData:
+            if items is None:
+                return ffi.NULL
+            texts = [ffi.new("char[]", c_string(item)) for item in items]
+            held.extend([*texts, ffi.new("const char *[]", [*texts, ffi.NULL])])
+            return held[-1]
+
+        variables = self.variables
+        return struct(
+            "SpliceHosting",
+            flags=self.is_local * lib.SPLICE_HOSTING_LOCAL
+            | self.mirrors * lib.SPLICE_HOSTING_MIRROR,
+            timeout_ns=self.timeout_ns,
+            command=strings(self.words),
+            variables=strings(
+                None if variables is None else [f"{k}={v}" for k, v in variables.items()]
+            ),
+            ids=strings(self.ids),
+        )
+
+
 def _info(library: CData) -> LibraryInfo:
     info = struct("SpliceLibraryInfo")
     lib.SpliceLibraryGetInfo(library, info)
@@ -51,7 +87,14 @@ def _info(library: CData) -> LibraryInfo:
         return LibraryInfo(*identity, text(info.message))
     vendor = info.vendor
     return LibraryInfo(
-        *identity, None, text(vendor.name), text(vendor.version), bool(vendor.compiler)
+        *identity,
+        None,
+        text(vendor.name),
+        text(vendor.version),
+        bool(vendor.compiler),
+        "{}.{}".format(*divmod(vendor.abi_version, 1 << 16)),
+        bool(vendor.buffer_handlers and vendor.buffer_handlers.Import),
+        bool(vendor.buffer_handlers),
     )
 
 
@@ -90,10 +133,14 @@ class Library:
         )
 
     def support(
-        self, view: GraphView, target: str = "", options: Mapping[str, str] | None = None
+        self,
+        view: GraphView,
+        target: str = "",
+        options: Mapping[str, str] | None = None,
+        threads: int = 0,
     ) -> list[Verdict]:
         """The vendor's verdict on each operator of the view's first graph."""
-        settings = _Options(options, 0)
+        settings = _Options(options, threads)
         count = view.pointer.graphs[0].operator_count
         verdicts = ffi.new("SpliceVerdict[]", [[ffi.sizeof("SpliceVerdict")]] * count)
         pointers = ffi.new("SpliceVerdict *[]", [verdicts + i for i in range(count)])
@@ -134,6 +181,17 @@ class Environment(Handle):
 
     def add_library(self, path: Path) -> None:
         call(lib.SpliceEnvironmentAddLibrary, self.pointer, c_string(os.fspath(path)))
+
+    def add_hosted_directory(self, command: HostCommand, path: Path | None = None) -> None:
+        """As `add_directory`, in another process. With no path, that process chooses."""
+        held: list[CData] = []
+        directory = ffi.NULL if path is None else c_string(os.fspath(path))
+        call(lib.SpliceEnvironmentAddHostedDirectory, self.pointer, command.to_c(held), directory)
+
+    def add_hosted_library(self, command: HostCommand, path: Path) -> None:
+        held: list[CData] = []
+        arguments = self.pointer, command.to_c(held), c_string(os.fspath(path))
+        call(lib.SpliceEnvironmentAddHostedLibrary, *arguments)
 
     def add_custom_operator(self, name: str, factory: custom.Factory) -> None:
         custom.register(self, name, factory)

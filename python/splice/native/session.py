@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import count, takewhile
 
 from splice.native import callbacks
 from splice.native._ffi import ffi, lib
 from splice.native.buffer import Buffer
-from splice.native.callbacks import Span
+from splice.native.callbacks import Metric, Span
 from splice.native.dispatch import Instance
 from splice.native.environment import Environment
 from splice.native.handle import Bytes, CData, Handle, as_aligned, call, create, struct, text
@@ -50,6 +52,16 @@ class LoadedPlan(Handle):
         pointer = create(lib.SplicePlanLoad, "SplicePlan", environment.pointer, source)
         super().__init__(pointer, lib.SplicePlanDestroy, aligned)
 
+    def ports(self) -> list[list[tuple[int, tuple[int, ...]]]]:
+        """The element type and shape of each input, and then of each output."""
+        sides = []
+        for get in (lib.SplicePlanGetInput, lib.SplicePlanGetOutput):
+            tensors = takewhile(bool, map(partial(get, self.pointer), count()))
+            sides.append(
+                [(t.element_type, tuple(t.dims[i] for i in range(t.rank))) for t in tensors]
+            )
+        return sides
+
 
 def _copy(info: CData) -> Copy:
     source, destination = (None if step < 0 else step for step in (info.from_step, info.to_step))
@@ -85,6 +97,12 @@ class Session(Handle):
         finally:
             lib.SpliceSessionSetProfiler(pointer, ffi.NULL, ffi.NULL)
         return spans
+
+    def metrics(self, step: int) -> list[Metric]:
+        found: list[Metric] = []
+        context = ffi.new_handle(found)
+        call(lib.SpliceSessionGetMetrics, self.pointer, step, callbacks.metric, context)
+        return found
 
     def copied_bytes(self) -> int:
         info = struct("SpliceSessionInfo")

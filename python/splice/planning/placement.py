@@ -1,81 +1,139 @@
-"""Gives each operator to the first device, in order of preference, that supports it."""
+"""Gives each operator to a device: the first that supports it, or the one that costs least."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
+from typing import Protocol
 
 from splice.errors import UnsupportedError
-from splice.graph.ir import Graph
-from splice.native.dispatch import GraphView
-from splice.native.environment import Environment, Verdict
-from splice.planning.encoding import encode_graph
+from splice.planning import estimates, reasons
+from splice.planning.decision import Choice, Decision
+from splice.planning.estimates import Costs
+from splice.planning.hosting import Hosting
+from splice.planning.partition import dependencies
+from splice.planning.problem import NEVER, Owners, Price, Problem, flows_in
+from splice.planning.search import solve
+from splice.planning.survey import Survey
 from splice.planning.vendors import Device
 
-_MOST_INDICES_LISTED = 8
+_STRICT_REMEDY = "\nList a vendor that takes them, or allow fallback by turning strict off."
+_CLOSE = 2  # A plan that is priced within this factor of the best is worth timing.
+
+
+class Stopwatch(Protocol):
+    """Times a graph on real devices. Each answer is None if the graph failed to run."""
+
+    def costs(self, device: Device, owners: Sequence[Device], guess: Costs) -> Costs | None:
+        """`owners` is a placement in which `device` has all that it may."""
+
+    def race(self, entrants: Sequence[Decision]) -> Sequence[float] | None:
+        """The nanoseconds that a run of each takes."""
 
 
 @dataclass(frozen=True)
-class Choice:
-    device: Device
-    exact: bool
-    declined: tuple[tuple[str, str], ...]  # Each preferred device's label, and its reason.
-
-
-def whole_view(environment: Environment, graph: Graph) -> GraphView:
-    """A view of the whole graph, less any output that no operator writes or that is listed
-    twice.
-    """
-    written = {index for op in graph.operators for index in op.outputs}
-    outputs = tuple(index for index in dict.fromkeys(graph.outputs) if index in written)
-    return environment.decode_graph_view(encode_graph(replace(graph, outputs=outputs)))
+class Policy:
+    by_cost: bool = False
+    max_partitions: int | None = None
+    max_partition_ops: int | None = None
+    hosting: Hosting = field(default_factory=Hosting)
+    stopwatch: Stopwatch | None = None
 
 
 def place(
-    environment: Environment, graph: Graph, devices: Iterable[Device], remedy: str = ""
-) -> list[Choice]:
-    """`devices` is read only as far as is needed, so a fallback that is not needed is never
-    opened.
-    """
-    view = whole_view(environment, graph)
-    choices: dict[int, Choice] = {}
-    declined: dict[int, list[tuple[str, str]]] = {
-        index: [] for index in range(len(graph.operators))
-    }
-    asked: set[Device] = set()
-    for device in devices if declined else ():
-        if device in asked:
-            continue
-        asked.add(device)
-        verdicts = _ask(device, view, len(graph.operators))
-        for index in list(declined):
-            if verdicts[index].supported:
-                choices[index] = Choice(device, verdicts[index].exact, tuple(declined.pop(index)))
-            else:
-                declined[index].append(
-                    (device.label, verdicts[index].reason or "it gave no reason")
-                )
-        if not declined:
-            break
-    if declined:
-        raise UnsupportedError(_explain(graph, declined) + remedy)
-    return [choices[index] for index in range(len(graph.operators))]
+    survey: Survey, listed: Sequence[Device], fallbacks: Iterable[Device] | None, policy: Policy
+) -> Decision:
+    """`fallbacks` is read only if the `listed` devices leave some operator."""
+    survey.admit(listed, only_as_needed=not policy.by_cost)
+    if survey.untaken and fallbacks is not None:
+        survey.admit(fallbacks, only_as_needed=not policy.by_cost)
+    survey.check(_STRICT_REMEDY if fallbacks is None else "")
+    if policy.by_cost:
+        return _by_cost(survey, policy)
+    owners, regions = _first_choices(survey), None
+    if policy.max_partitions:
+        problem = _by_rank(survey, policy)
+        if problem.price(owners).excess:
+            survey.admit(listed)
+            survey.admit(fallbacks or ())
+            problem = _by_rank(survey, policy)
+            owners = solve(problem)
+            _check_limit(problem, problem.price(owners))
+        regions = problem.regions(owners)
+    unasked = [device for device in listed if device not in survey.verdicts]
+    return Decision(reasons.Outcome(survey, owners, unasked=unasked).choices(), regions)
 
 
-def _ask(device: Device, view: GraphView, count: int) -> Sequence[Verdict]:
-    if not device.library.info.has_compiler:
-        return [Verdict(False, False, 0, "it runs only precompiled models")] * count
-    return device.library.support(view, device.capabilities.target, device.options)
+def _first_choices(survey: Survey) -> Owners:
+    return [row.index(True) for row in zip(*map(survey.allowed, survey.devices), strict=True)]
 
 
-def _explain(graph: Graph, declined: dict[int, list[tuple[str, str]]]) -> str:
-    groups: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
-    for index, reasons in declined.items():
-        op = graph.operators[index]
-        why = "; ".join(f"{label}: {reason}" for label, reason in reasons) or "there is no device"
-        groups[op.label, why].append(op.source)
-    lines = [f"no vendor takes {len(declined)} of the model's operators:"]
-    for (label, why), sources in groups.items():
-        listed = ", ".join(map(str, sources[:_MOST_INDICES_LISTED]))
-        more = ", ..." if len(sources) > _MOST_INDICES_LISTED else ""
-        lines.append(f"  {label} ({listed}{more}): {why}")
-    return "\n".join(lines)
+def _by_rank(survey: Survey, policy: Policy) -> Problem:
+    """Under a limit, keeps as much of the work as it can on the devices that are preferred."""
+    work = [estimates.work(survey, index) for index in range(len(survey.graph.operators))]
+    ranks = range(len(survey.devices))
+    return _problem(survey, [Costs([rank * w for w in work], 0.5, 0) for rank in ranks], policy)
+
+
+def _problem(survey: Survey, costs: Sequence[Costs], policy: Policy) -> Problem:
+    columns = [
+        [time if may else NEVER for time, may in zip(own.compute, survey.allowed(d), strict=True)]
+        for d, own in zip(survey.devices, costs, strict=True)
+    ]
+    per_byte = [own.per_byte for own in costs]
+    return Problem(
+        list(zip(*columns, strict=True)),
+        [own.launch for own in costs],
+        per_byte,
+        dependencies(survey.graph),
+        flows_in(survey.graph) if any(per_byte) else [],
+        policy.max_partitions,
+        policy.max_partition_ops,
+    )
+
+
+def _check_limit(problem: Problem, price: Price) -> None:
+    if price.excess:
+        raise UnsupportedError(
+            f"the limit on partitions is {problem.max_partitions}, and the fewest found is "
+            f"{price.partitions}\nRaise the limit, pin less, or allow a vendor that takes more."
+        )
+
+
+def _by_cost(survey: Survey, policy: Policy) -> Decision:
+    devices = survey.devices
+    costs = [estimates.estimate(survey, device, policy.hosting) for device in devices]
+    problem = _problem(survey, costs, policy)
+    owners = solve(problem)
+    price = problem.price(owners)
+    _check_limit(problem, price)
+    unmeasured, total = list(devices), price.total
+    if policy.stopwatch is not None and owners:
+        for number, device in enumerate(devices):
+            favoured = [devices[owner] for owner in problem.favouring(number, owners)]
+            if device in favoured and (
+                measured := policy.stopwatch.costs(device, favoured, costs[number])
+            ):
+                costs[number] = measured
+                unmeasured.remove(device)
+        problem = _problem(survey, costs, policy)
+        owners, total = _race(problem, owners, devices, policy.stopwatch)
+        price = problem.price(owners)
+    outcome = reasons.Outcome(survey, owners, costs, policy.max_partitions is not None)
+    notes = *reasons.unused(survey, problem, owners, price), *reasons.assumed(survey, unmeasured)
+    name = "cost" if unmeasured == devices else "tuned"
+    return Decision(outcome.choices(), problem.regions(owners), name, round(total), notes)
+
+
+def _race(
+    problem: Problem, estimated: Owners, devices: Sequence[Device], stopwatch: Stopwatch
+) -> tuple[Owners, float]:
+    """Operators' times miss fusion, caches and overlap, so whole plans have the last word."""
+    whole = [problem.favouring(device) for device in problem.devices]
+    prices = {tuple(each): problem.price(each) for each in (*whole, estimated, solve(problem))}
+    best = min(prices.values())
+    entrants = [o for o, p in prices.items() if not p.excess and p.total <= _CLOSE * best.total]
+    times = stopwatch.race(
+        [Decision([Choice(devices[d]) for d in each], problem.regions(each)) for each in entrants]
+    )
+    results = dict(zip(entrants, times or [prices[each].total for each in entrants], strict=True))
+    winner = min(results, key=results.__getitem__)
+    return winner, results[winner]

@@ -4,34 +4,82 @@ import os
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import resources
 
 from splice.errors import InputError, VendorError, VendorWarning
 from splice.native.dispatch import Capabilities, Instance
-from splice.native.environment import Environment, Library, Path
+from splice.native.environment import Environment, Library, LibraryInfo, Path
+from splice.planning.hosting import IN_PROCESS, LAUNCH_REMEDY, Hosting
 
 LIBRARY_PATH_VARIABLE = "SPLICE_LIBRARY_PATH"
 
 
-def discover(library_dirs: Iterable[Path] = ()) -> Environment:
+def discover(library_dirs: Iterable[Path] = (), hosting: Hosting = IN_PROCESS) -> Environment:
     """An environment with the vendors in `library_dirs`, on SPLICE_LIBRARY_PATH and in the package.
 
-    Nothing that fails to load raises here; `Environment.libraries` lists it with its cause.
+    Nothing that fails to load raises here; `Environment.libraries` lists it with its cause. With
+    a launcher, `library_dirs` are the far side's.
     """
     environment = Environment()
-    from_variable = filter(None, os.environ.get(LIBRARY_PATH_VARIABLE, "").split(os.pathsep))
-    for directory in (*library_dirs, *from_variable):
-        with suppress(VendorError):
-            environment.add_directory(directory)
+    directories = list(library_dirs)
+    if hosting.launcher is not None:
+        for far in (*directories, None):
+            with _listing_failures():
+                environment.add_hosted_directory(hosting.command, far)
+        _check_hosted(environment, hosting)
+        if hosting.ids is None:
+            return environment  # No vendor of this machine may pass for one of that one.
+        directories = []
+    directories += filter(None, os.environ.get(LIBRARY_PATH_VARIABLE, "").split(os.pathsep))
+    for directory in directories:
+        with _listing_failures():
+            hosting.add_directory(environment, directory)
     # One by one, because in an editable install they are not in one real directory.
     for bundled in sorted(
         (resources.files("splice") / "sdk" / "vendors").iterdir(), key=lambda f: f.name
     ):
-        with suppress(VendorError):
-            environment.add_library(str(bundled))
+        with _listing_failures():
+            hosting.add_library(environment, str(bundled))
+    _check_hosted(environment, hosting)
     return environment
+
+
+@contextmanager
+def _listing_failures() -> Iterator[None]:
+    """The environment lists every failure but that of a command that does not start."""
+    try:
+        yield
+    except VendorError as cause:
+        if cause.status == "device lost":
+            raise VendorError(f"{cause}{LAUNCH_REMEDY}", cause.status) from None
+
+
+def check_listed(environment: Environment, ids: Iterable[str]) -> None:
+    """Raises unless a library of each id was found, whether or not it loaded."""
+    for vendor in ids:
+        if not vendor or all(info.id != vendor for info in environment.libraries):
+            raise _no_such_vendor(environment, vendor)
+
+
+def _check_hosted(environment: Environment, hosting: Hosting) -> None:
+    check_listed(environment, hosting.ids or ())
+    if hosting.launcher is not None and not any(info.id for info in environment.libraries):
+        raise _no_such_vendor(environment, "<id>", "splice-host finds no vendors")
+
+
+def _no_such_vendor(environment: Environment, vendor: str, complaint: str = "") -> VendorError:
+    libraries = environment.libraries
+    loaded = ", ".join(info.id for info in libraries if info.error is None) or "none"
+    failures = "".join(f"\n  {info.error}" for info in libraries if info.error)
+    return VendorError(
+        (complaint or f"there is no vendor '{vendor}'; found: {loaded}")
+        + f". Name the directory that holds libsplice_vendor_{vendor}.so in library_dirs, "
+        f"--library-dir or {LIBRARY_PATH_VARIABLE}"
+        + (f"\nThese could not be loaded:{failures}" if failures else ""),
+        "not found",
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +89,7 @@ class Device:
     index: int
     capabilities: Capabilities
     options: Mapping[str, str]
+    threads: int = 0
 
     @property
     def vendor(self) -> str:
@@ -75,6 +124,7 @@ class Vendors:
         self._options = {
             vendor: {str(k): _spell(v) for k, v in own.items()} for vendor, own in options.items()
         }
+        self._failed: set[str] = set()
         self._devices: dict[str, list[Device]] = {}
         for vendor in options:  # A misspelt vendor or key is an error even if it is never used.
             self.devices(vendor)
@@ -84,7 +134,14 @@ class Vendors:
             library, options = self._find(vendor), self._options.get(vendor, {})
             instance = library.initialize(options, self._threads)
             self._devices[vendor] = [
-                Device(library, instance, index, instance.get_capabilities(index), options)
+                Device(
+                    library,
+                    instance,
+                    index,
+                    instance.get_capabilities(index),
+                    options,
+                    self._threads,
+                )
                 for index in range(instance.get_device_count())
             ]
         return self._devices[vendor]
@@ -108,29 +165,33 @@ class Vendors:
 
     def real_devices(self) -> Iterator[Device]:
         """Every device that is not virtual: accelerators, then processors, and fallbacks last."""
-        found = []
-        for info in self.environment.libraries:
-            if info.error is None and info.has_compiler:
+        yield from sorted(
+            self._open_real(self.environment.libraries),
+            key=lambda d: (d.capabilities.is_fallback, d.capabilities.device_class == "cpu"),
+        )
+
+    def fallback(self) -> Device | None:
+        """One that takes graph views. Opening an accelerator's driver is costly, so vendors with
+        buffers of their own are tried last.
+        """
+        libraries = sorted(self.environment.libraries, key=lambda info: info.has_own_buffers)
+        devices = self._open_real(libraries)
+        return next(
+            (d for d in devices if d.capabilities.is_fallback and d.capabilities.loads_graph_views),
+            None,
+        )
+
+    def _open_real(self, libraries: Iterable[LibraryInfo]) -> Iterator[Device]:
+        for info in libraries:
+            if info.error is None and info.has_compiler and info.id not in self._failed:
                 try:
-                    found += [d for d in self.devices(info.id) if not d.capabilities.is_virtual]
+                    yield from [d for d in self.devices(info.id) if not d.capabilities.is_virtual]
                 except VendorError as cause:
+                    self._failed.add(info.id)
                     self.passed_over.append(str(cause))
                     if cause.status != "unavailable":  # Absent hardware is normal; the rest is not.
                         warnings.warn(str(cause), VendorWarning, stacklevel=2)
-        yield from sorted(
-            found, key=lambda d: (d.capabilities.is_fallback, d.capabilities.device_class == "cpu")
-        )
 
     def _find(self, vendor: str) -> Library:
-        libraries = self.environment.libraries
-        if not vendor or all(info.id != vendor for info in libraries):
-            loaded = ", ".join(info.id for info in libraries if info.error is None)
-            failures = "".join(f"\n  {info.error}" for info in libraries if info.error)
-            raise VendorError(
-                f"there is no vendor '{vendor}'; found: {loaded}. Name the directory that holds "
-                f"libsplice_vendor_{vendor}.so in library_dirs, --library-dir or "
-                f"{LIBRARY_PATH_VARIABLE}"
-                + (f"\nThese could not be loaded:{failures}" if failures else ""),
-                "not found",
-            )
+        check_listed(self.environment, [vendor])
         return self.environment.find_library(vendor)

@@ -1,0 +1,93 @@
+#include "bridges/tflite/shapes.h"
+
+#include <stdlib.h>
+
+#include "bridges/tflite/operators.h"
+
+bool shape_matches(const TflTensor *theirs, const SpliceTensor *ours) {
+    return theirs->shape && theirs->shape->count == (int)ours->rank &&
+           memcmp(theirs->shape->items, ours->dims, ours->rank * sizeof *ours->dims) == 0;
+}
+
+static TflInts *make_ints(const int *items, size_t count) {
+    TflInts *made = malloc(sizeof *made + count * sizeof *items);
+    if (made) {
+        made->count = (int)count;
+        memcpy(made->items, items, count * sizeof *items);
+    }
+    return made;
+}
+
+SpliceStatus shape_set(TflContext *context, int index, const SpliceTensor *ours,
+                       SpliceError *error) {
+    TflInts *shape = make_ints(ours->dims, ours->rank);
+    if (!shape) {
+        return SPLICE_NO_MEMORY(error);
+    }
+    if (context->resize(context, &context->tensors[index], shape) != TFL_OK) {
+        return SPLICE_FAIL(error, SPLICE_FAILED, "TFLite could not resize tensor %d", index);
+    }
+    return SPLICE_OK;
+}
+
+bool shaper_start(Shaper *self, Node *nodes, int count) {
+    *self = (Shaper){.nodes = nodes};
+    for (; self->count < count; self->count++) {
+        TflInts **list = &nodes[self->count].node.temporaries;
+        *list = make_ints((*list)->items, (size_t)(*list)->count);
+        if (!*list) {
+            return false;
+        }
+    }
+    return true;
+}
+
+void shaper_stop(const Shaper *self) {
+    for (int i = 0; i < self->count; i++) {
+        free(self->nodes[i].node.temporaries);
+    }
+}
+
+/* A kernel may add this many tensors while it holds pointers to others. TFLite keeps room for them
+ * before each `prepare` that it calls, so here they are added beforehand and lent out. */
+enum { MOST_ADDED = 16 };
+
+typedef struct Lender {
+    TflContext context; /* A copy of TFLite's. */
+    Shaper *shaper;
+} Lender;
+
+static TflStatus lend(TflContext *context, int count, int *first) {
+    Shaper *self = ((Lender *)context)->shaper;
+    if (count < 0 || count > self->end_spare - self->next_spare) {
+        return TFL_ERROR;
+    }
+    if (first) {
+        *first = self->next_spare;
+    }
+    self->next_spare += count;
+    return TFL_OK;
+}
+
+static bool prepare(Shaper *self, TflContext *context, Node *node) {
+    if (self->end_spare - self->next_spare < MOST_ADDED) {
+        if (context->add_tensors(context, 2 * MOST_ADDED, &self->next_spare) != TFL_OK) {
+            return false;
+        }
+        self->end_spare = self->next_spare + 2 * MOST_ADDED;
+    }
+    Lender lender = {*context, self};
+    lender.context.add_tensors = lend;
+    return node->kernel.prepare && node->kernel.prepare(&lender.context, &node->node) == TFL_OK;
+}
+
+SpliceStatus shaper_run(Shaper *self, TflContext *context, SpliceError *error) {
+    for (Node *node = self->nodes; node < self->nodes + self->count; node++) {
+        if (!prepare(self, context, node)) {
+            return SPLICE_FAIL(error, SPLICE_INVALID_ARGUMENT,
+                               "operator %d (%s) does not fit the new shapes", node->index,
+                               operator_form(node->kernel.code)->name);
+        }
+    }
+    return SPLICE_OK;
+}

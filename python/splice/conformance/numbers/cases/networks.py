@@ -1,0 +1,72 @@
+"""Random graphs of many operators, which catch what a compiler does across operators."""
+
+from splice.conformance.numbers.cases.case import Case, Outputs
+from splice.conformance.numbers.cases.forms import Make
+from splice.conformance.numbers.cases.motifs import COMMON, RARE, STEPS, Motif
+from splice.conformance.numbers.cases.network import Network
+
+_MOST_ELEMENTS = 6000
+_MOST_CHANNELS = 48
+
+
+def _smaller(net: Network, x: int) -> int:
+    while net.case.tensors[x].size > _MOST_ELEMENTS or net.shape(x)[3] > _MOST_CHANNELS:
+        sizes = list(net.shape(x))
+        axis = sizes.index(max(sizes))
+        sizes[axis] //= 2
+        x = net.move("SLICE", x, [0] * 4, sizes)
+    return x
+
+
+def _classifier(net: Network, x: int) -> list[int]:
+    """The scores are an output too, or SOFTMAX would hide small errors in them."""
+    case = net.case
+    if case.flag():
+        x = net.apply("MEAN", [x, case.ints([1, 2])], net.steps(-2, 2), keep_dims=0)
+    else:
+        x = net.move("RESHAPE", x, [net.shape(x)[0], -1])
+    scores = net.dense(x, case.integer(2, 20))
+    return [scores, net.squash("SOFTMAX", scores)][: case.integer(1, 2)]
+
+
+def _image(net: Network, longest: int) -> int:
+    case = net.case
+    image = case.choice(1, 1, 1, 2), case.integer(2, longest), case.integer(2, longest)
+    return _smaller(net, net.input((*image, case.choice(3, net.channels(), net.channels()))))
+
+
+def _with_taps(net: Network, outputs: list[int], count: int) -> list[int]:
+    """Gives inner tensors another reader, which forbids a fusion in which they would vanish."""
+    case = net.case
+    results = [index for op in case.operators for index in op.outputs if index not in outputs]
+    inner = [
+        i for i in results if len(net.shape(i)) == 4 and str(case.tensors[i].type) == net.dtype
+    ]
+    for _ in range(count if inner else 0):
+        tapped = case.choice(*inner)
+        outputs.append(tapped if case.flag() else case.choice(*STEPS)(net, _smaller(net, tapped)))
+    return list(dict.fromkeys(outputs))
+
+
+def network(case: Case, dtype: str) -> Outputs:
+    """A chain of any motifs, with side branches."""
+    net = Network(case, dtype)
+    x = _image(net, 14)
+    for _ in range(case.integer(2, 6)):
+        x = _smaller(net, case.choice(*COMMON, *COMMON, *RARE, *STEPS)(net, x))
+    outputs = _classifier(net, x) if not case.integer(0, 5) else [x]
+    return _with_taps(net, outputs, case.choice(0, 0, 0, 1, 1, 2))
+
+
+def chain(*motifs: Motif) -> Make:
+    """The case of just these, since a random chain meets any one pattern too seldom."""
+
+    def make(case: Case, dtype: str) -> Outputs:
+        net = Network(case, dtype)
+        x = _image(net, 9)
+        for motif in motifs:
+            x = motif(net, _smaller(net, x))
+        return _with_taps(net, [x], case.choice(0, 0, 1))
+
+    make.__name__ = "_then_".join(motif.__name__ for motif in motifs)
+    return make
