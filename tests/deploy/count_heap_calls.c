@@ -16,13 +16,18 @@ void *real_realloc(void *memory, size_t size) __asm__("__libc_realloc");
 void *real_memalign(size_t alignment, size_t size) __asm__("__libc_memalign");
 void real_free(void *memory) __asm__("__libc_free");
 
+static void *counted(void *memory) {
+    calls++;
+    return memory;
+}
+
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
-void *malloc(size_t size) { return calls++, real_malloc(size); }
-void *calloc(size_t count, size_t size) { return calls++, real_calloc(count, size); }
-void *realloc(void *memory, size_t size) { return calls++, real_realloc(memory, size); }
-void *memalign(size_t alignment, size_t size) { return calls++, real_memalign(alignment, size); }
+void *malloc(size_t size) { return counted(real_malloc(size)); }
+void *calloc(size_t count, size_t size) { return counted(real_calloc(count, size)); }
+void *realloc(void *memory, size_t size) { return counted(real_realloc(memory, size)); }
+void *memalign(size_t alignment, size_t size) { return counted(real_memalign(alignment, size)); }
 void *aligned_alloc(size_t alignment, size_t size) { return memalign(alignment, size); }
-void free(void *memory) { calls++, real_free(memory); }
+void free(void *memory) { real_free(counted(memory)); }
 
 int posix_memalign(void **memory, size_t alignment, size_t size) {
     *memory = memalign(alignment, size);
