@@ -9,9 +9,11 @@ import pytest
 
 import splice
 from splice import paths
+from splice.graph.tflite_reader import read_tflite
+from splice.graph.tflite_writer import write_tflite
 from tests.bridges.stock import Delegated, Interpreted, assert_all_identical, delegate
 from tests.mali.opencl import need_opencl
-from tests.support import flow_models, native, oracles
+from tests.support import comparison, flow_models, native, oracles
 from tests.support.cases import Case
 from tests.support.models import add_softmax_add, adder, demo_model, random_inputs, with_logits
 from tests.support.needs import need_model
@@ -49,14 +51,14 @@ def test_a_vendor_gives_tflite_micros_bytes_where_litert_does_not(vendor, name):
 
 
 def test_litert_keeps_what_the_vendor_declines():
-    data = need_model("deeplabv3_257_f32").read_bytes()
+    case = Case(0)
+    a, b = (case.operand((4, 8), "float32") for _ in range(2))
+    data = case.model(case.operator("MUL", [case.operator("SIN", [case.operator("ADD", [a, b])]), b]))
     delegated = Delegated(data, "cpu")
-    assert {"CONV_2D", "DEPTHWISE_CONV_2D"} <= delegated.kinds(taken=True)
-    left = [op for op in delegated.reports[0]["operators"] if not op["taken"]]
-    assert "RESIZE_BILINEAR" in {op["kind"] for op in left}
-    assert {op["reason"] for op in left} == {"it has no kernel for this operator"}
-    inputs = random_inputs(splice.load(data))
-    oracles.assert_close(delegated.run(*inputs)[0], Interpreted(data).run(*inputs)[0], 512)
+    assert delegated.kinds(taken=True) == {"ADD", "MUL"}
+    (left,) = [op for op in delegated.reports[0]["operators"] if not op["taken"]]
+    assert (left["kind"], left["reason"]) == ("SIN", "it has no kernel for this operator")
+    oracles.assert_close(delegated.run(*case.values)[0], Interpreted(data).run(*case.values)[0], 1)
 
 
 @pytest.mark.parametrize(
@@ -70,7 +72,9 @@ def test_litert_keeps_what_the_vendor_declines():
 )
 def test_a_model_that_litert_runs_still_runs(name, taken, left):
     data = need_model(name).read_bytes()
-    delegated, alone = Delegated(data, "cpu"), Interpreted(data)
+    # `cpu` computes a dynamic-range layer in float, where LiteRT would round its source to 8 bits.
+    in_float = write_tflite(comparison.with_float_weights(read_tflite(data)))
+    delegated, alone = Delegated(data, "cpu"), Interpreted(in_float if "dynrange" in name else data)
     assert taken in delegated.kinds(taken=True)
     assert left in delegated.kinds(taken=False)
     inputs = random_inputs(splice.load(data))

@@ -84,5 +84,5 @@ def test_a_plan_runs_with_no_python(build_name, tmp_path):
     build, stem = native.build(build_name), tmp_path / "model"
     stem.with_suffix(".plan").write_bytes(load(data).plan.data)
     stem.with_suffix(".in").write_bytes(inputs[0].tobytes())
-    build.run("run_plans", build.directory / "vendors" / VENDOR, 1, stem)
+    build.run("run_plans", build.directory / "vendors" / VENDOR, 1, "end", stem)
     assert stem.with_suffix(".out").read_bytes() == expected[0].tobytes()
