@@ -49,6 +49,21 @@ def test_transposes_padding_and_activations_vanish_between_layers():
     assert len(kernels_of(net, x, fuse=False)) == 5
 
 
+@pytest.mark.parametrize("kind", ["RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR"])
+@pytest.mark.parametrize("order", ["ua", "au", "uab", "bau", "uu", "aub"])
+def test_channels_that_are_alike_in_every_pixel_are_multiplied_once(order, kind):
+    net = Network(Case(order), "float32")
+    images = {"a": net.input((2, 5, 7, 19)), "b": net.input((2, 5, 7, 3))}
+    images["u"] = net.move(kind, net.input((2, 1, 1, 10)), [5, 7])
+    joined = net.case.operator("CONCATENATION", [images[name] for name in order], axis=3)
+    kernels = kernels_of(net, net.conv(joined, 21, (1, 1), keeps_size=True))
+    if order == "aub":
+        assert kernels.count("gemm") == 1
+    else:
+        assert kernels[-3:] == ["gemm", "gemm", "add"]
+    assert len(kernels) == 3 or order not in ("ua", "au")
+
+
 def test_a_series_of_functions_of_one_byte_is_one_table():
     net = Network(Case(0), "uint8")
     case = net.case

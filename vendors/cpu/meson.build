@@ -40,6 +40,7 @@ cpu_vendor = shared_library(
   'lowering/layers.c',
   'lowering/operators.c',
   'lowering/tables.c',
+  'lowering/uniform.c',
   'lowering/values.c',
   'lowering/views.c',
   'lowering/windows.c',
