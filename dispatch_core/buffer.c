@@ -126,6 +126,11 @@ SpliceStatus SpliceBufferCreate(SpliceDeviceContext *device, const SpliceRequire
                                                      &self->memory, &said),
                      error);
     }
+    if (status == SPLICE_OK && self->info.must_understand) {
+        CONTROL(device->dispatch, device->tables->handlers.Destroy(self->memory));
+        status = SPLICE_FAIL(error, SPLICE_UNSUPPORTED,
+                             "%s made a buffer that needs a newer Splice", device->tables->root.id);
+    }
     return finish(self, device, status, buffer);
 }
 
@@ -135,8 +140,8 @@ SpliceStatus SpliceBufferImport(SpliceEnvironment *environment, SpliceDeviceCont
     REQUIRE(environment && info && buffer, error);
     SpliceBufferInfo full;
     SPLICE_TRY(core_accept(&full, sizeof full, info, 0, "SpliceBufferInfo", error));
-    REQUIRE(info->access >= SPLICE_READ && info->access <= SPLICE_READ_WRITE, error);
-    REQUIRE(info->size <= UINT64_MAX - info->offset, error);
+    REQUIRE(full.access >= SPLICE_READ && full.access <= SPLICE_READ_WRITE, error);
+    REQUIRE(full.size <= UINT64_MAX - full.offset, error);
     const bool on_device =
         device_handles_kind(device, full.kind) && device->tables->handlers.Import;
     const bool is_descriptor =
@@ -145,7 +150,7 @@ SpliceStatus SpliceBufferImport(SpliceEnvironment *environment, SpliceDeviceCont
         return SPLICE_FAIL(error, SPLICE_UNSUPPORTED, "cannot import a buffer of kind 0x%" PRIx32,
                            full.kind);
     }
-    REQUIRE(on_device || is_descriptor || info->handle != 0, error);
+    REQUIRE(on_device || is_descriptor || full.handle != 0, error);
 
     SpliceBuffer *self = new_buffer(environment, &full);
     if (!self) {

@@ -260,7 +260,6 @@ SpliceEventServices event_services(SpliceEnvironment *environment) {
         .Export = SpliceEventExport,
         .Signal = SpliceEventSignal,
         .Wait = SpliceEventWait,
-        .Notify = SpliceEventNotify,
         .Retain = service_retain,
         .Release = SpliceEventDestroy,
     };

@@ -148,8 +148,8 @@ SpliceStatus port_requirements(SpliceInvocationContext *invocation, PortKind kin
                               .requirements(invocation->invocation, index, &full, &said);
     const char *fault = status == SPLICE_OK ? requirements_fault(&full) : NULL;
     if (fault) {
-        status =
-            SPLICE_FAIL(&said, SPLICE_FAILED, "%s %" PRIu32 ": %s", port_noun(kind), index, fault);
+        status = requirements_are_newer(&full) ? SPLICE_UNSUPPORTED : SPLICE_FAILED;
+        SpliceErrorSet(&said, "%s %" PRIu32 ": %s", port_noun(kind), index, fault);
     }
     SPLICE_TRY(core_vendor_result(library_of(invocation), "requirements", status, &said, error));
     full.struct_size = sizeof full;

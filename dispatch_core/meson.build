@@ -49,14 +49,22 @@ if is_static
   subdir_done()
 endif
 
+# A wheel cannot hold a symbolic link, so there libsplice.so is a script that leads the linker on.
+if get_option('python')
+  core_naming = {'name_suffix': 'so.1'}
+  fs.copyfile('libsplice.ld', 'libsplice.so', install: true, install_dir: library_dir)
+else
+  core_naming = {'soversion': 1, 'version': meson.project_version()}
+endif
 core_shared = shared_library(
   'splice',
-  link_whole: core_static,
   dependencies: core_dependencies,
   install: true,
   install_dir: library_dir,
-  # A versioned name needs a symbolic link, which a wheel cannot hold.
-  kwargs: get_option('python') ? {} : {'soversion': 0},
+  kwargs: core_naming,
+  link_args: '-Wl,--version-script,' + meson.current_source_dir() / 'libsplice.map',
+  link_depends: 'libsplice.map',
+  link_whole: core_static,
 )
 splice_dep = declare_dependency(include_directories: public_headers, link_with: core_shared)
 

@@ -19,9 +19,13 @@ bool capabilities_list(const SpliceCapabilities *capabilities, SpliceBufferKind 
     return among(capabilities->buffer_kinds, capabilities->buffer_kind_count, kind);
 }
 
+bool requirements_are_newer(const SpliceRequirements *requirements) {
+    return requirements->must_understand || requirements->layout > SPLICE_LAYOUT_OPAQUE;
+}
+
 const char *requirements_fault(const SpliceRequirements *requirements) {
     const uint64_t alignment = requirements->alignment;
-    if (requirements->must_understand || requirements->layout > SPLICE_LAYOUT_OPAQUE) {
+    if (requirements_are_newer(requirements)) {
         return "they need a newer Splice";
     }
     if (requirements->kind_count == 0 || requirements->kind_count > SPLICE_MAX_BUFFER_KINDS) {

@@ -10,6 +10,8 @@ bool capabilities_list(const SpliceCapabilities *capabilities, SpliceBufferKind 
 
 /* Whether the struct makes sense by itself. */
 const char *requirements_fault(const SpliceRequirements *requirements);
+/* Whether that is because they come from a later version. */
+bool requirements_are_newer(const SpliceRequirements *requirements);
 
 /* Narrows `joined` so that it also meets `other`, or leaves it alone. Device kinds survive only
  * between ports of the same device context. */

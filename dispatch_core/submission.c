@@ -131,7 +131,6 @@ static SpliceStatus begin_async_use(SpliceInvocationContext *invocation, SpliceE
 SpliceStatus SpliceDispatchAttachInputEvent(SpliceInvocationContext *invocation, uint32_t index,
                                             SpliceEvent *event, SpliceError *error) {
     SPLICE_TRY(port_check(invocation, PORT_INPUT, index, error));
-    REQUIRE(event, error);
     SPLICE_TRY(begin_async_use(invocation, error));
     SpliceEvent *replaced = invocation->input_events[index];
     invocation->input_events[index] = event_share(event);
@@ -171,7 +170,7 @@ static Submission *capture(SpliceInvocationContext *invocation) {
     return self;
 }
 
-static SpliceStatus submit_to_vendor(Submission *self, SpliceError *error) {
+static SpliceStatus offer_to_vendor(Submission *self, SpliceError *error) {
     const SpliceDeviceContext *device = device_of(self->invocation);
     const SpliceLibrary *library = device->dispatch->library;
     SpliceVendorInvocation *invocation = self->invocation->invocation;
@@ -197,6 +196,19 @@ static SpliceStatus submit_to_vendor(Submission *self, SpliceError *error) {
         }
     }
     return core_vendor_result(library, "InvokeAsync", status, &said, error);
+}
+
+/* After a refusal the input events are still ours, and the vendor must not keep them too. */
+static SpliceStatus submit_to_vendor(Submission *self, SpliceError *error) {
+    const SpliceAsyncInterface *async = &device_of(self->invocation)->tables->async;
+    const SpliceStatus status = offer_to_vendor(self, error);
+    for (uint32_t i = 0; status != SPLICE_OK && i < self->input_count; i++) {
+        SpliceError ignored;
+        if (self->events[i]) {
+            (void)async->AttachInputEvent(self->invocation->invocation, i, NULL, &ignored);
+        }
+    }
+    return status;
 }
 
 static SpliceStatus run_on_stand_in(const Submission *self, SpliceError *error) {

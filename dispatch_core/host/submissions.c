@@ -10,13 +10,12 @@ typedef struct Work {
     SpliceEvent **events; /* For each input, or NULL; then for each output. */
 } Work;
 
-static void signal_inputs(const Work *self, SpliceStatus status) {
+void submission_abandon(Object *object) {
+    const Work *self = (Work *)object;
     for (uint32_t i = 0; self->events && i < self->input_count; i++) {
-        SpliceEventSignal(self->events[i], status, NULL);
+        SpliceEventSignal(self->events[i], SPLICE_CANCELLED, NULL);
     }
 }
-
-void submission_abandon(Object *object) { signal_inputs((Work *)object, SPLICE_CANCELLED); }
 
 static void close_submission(Object *object) {
     const Work *self = (Work *)object;
@@ -68,8 +67,8 @@ SpliceStatus handle_submit(Request *request, SpliceError *error) {
     }
     SPLICE_TRY(reader_finish(in, error));
     const SpliceStatus status = submit(self, gated, &options, error);
-    if (status != SPLICE_OK) {
-        signal_inputs(self, SPLICE_OK); /* They stay attached, and must not fail the next run. */
+    for (uint32_t i = 0; status != SPLICE_OK && i < self->input_count; i++) {
+        (void)SpliceDispatchAttachInputEvent(owner->invocation, i, NULL, NULL);
     }
     return status;
 }

@@ -51,9 +51,15 @@ static bool lies_within(Section section, const Header *header) {
            (uint64_t)section.offset + section.size <= header->size;
 }
 
+static bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
 static bool is_in_word(char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_' ||
-           c == '-';
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || is_digit(c) || c == '_' || c == '-';
+}
+
+/* Numbers and lists, but no file's name. */
+static bool is_in_value(const char *c) {
+    return *c == ',' || *c == '+' || (*c == '.' && is_digit(c[-1]));
 }
 
 static bool are_settings(const char *text, uint32_t size) {
@@ -62,7 +68,7 @@ static bool are_settings(const char *text, uint32_t size) {
     for (uint32_t i = 0; i < size; i++) {
         if (text[i] == ends[part]) {
             part = (part + 1) % sizeof ends;
-        } else if (!is_in_word(text[i])) {
+        } else if (!is_in_word(text[i]) && !(part == 2 && is_in_value(&text[i]))) {
             return false;
         }
     }

@@ -74,7 +74,9 @@ static SpliceStatus add_library(const Search *search, const char *id, SpliceErro
     for (const SpliceVendorEntry *entry = search->options->linked_vendors; entry && *entry;
          entry++) {
         const SpliceVendor *root = (*entry)(SPLICE_ABI_VERSION);
-        if (root && root->id && strcmp(root->id, id) == 0) {
+        if (root && SPLICE_HAS_FIELD(SpliceVendor, root, id) &&
+            SPLICE_VERSION_MAJOR(root->abi_version) == SPLICE_VERSION_MAJOR(SPLICE_ABI_VERSION) &&
+            root->id && strcmp(root->id, id) == 0) {
             return SpliceEnvironmentAddVendor(search->model->environment, id, *entry, error);
         }
     }

@@ -294,7 +294,9 @@ static SpliceStatus attach_input_event(SpliceVendorInvocation *invocation, uint3
                                        SpliceEvent *event, SpliceError *error) {
     (void)error;
     SpliceEvent *replaced = invocation->input_events[index];
-    events_of(invocation)->Retain(event);
+    if (event) {
+        events_of(invocation)->Retain(event);
+    }
     invocation->input_events[index] = event;
     if (replaced) {
         events_of(invocation)->Release(replaced);

@@ -87,8 +87,11 @@ static uint64_t extent(const SpliceTensor *tensor, const SpliceRequirements *nee
 
 static const char *unsound(const Invocation *self, const Port *port,
                            const SpliceRequirements *needs) {
-    const char *fault = needs->must_understand ? NULL : requirements_fault(needs);
-    if (fault || needs->must_understand) {
+    if (requirements_are_newer(needs)) {
+        return NULL;
+    }
+    const char *fault = requirements_fault(needs);
+    if (fault) {
         return fault;
     }
     if (port->needs.struct_size && memcmp(&port->needs, needs, sizeof *needs) != 0) {
@@ -118,7 +121,7 @@ static bool ask(Call *call, const Invocation *self, Port *port, SpliceRequiremen
         !fence_close(call, &answer, requirements, "SpliceRequirements")) {
         return false;
     }
-    if (answer.size < sizeof *requirements) {
+    if (!SPLICE_HAS_FIELD(SpliceRequirements, requirements, strides)) {
         return true;
     }
     answer.requirements.struct_size = sizeof *requirements;

@@ -168,13 +168,6 @@ static SpliceStatus wait_for_event(SpliceEvent *event, uint64_t timeout_ns, Spli
     return events ? events->Wait(real_of(event), timeout_ns, outcome, error) : call.status;
 }
 
-static SpliceStatus notify(SpliceEvent *event, SpliceEventFunction callback, void *context,
-                           SpliceError *error) {
-    Call call;
-    const SpliceEventServices *events = use(&call, event, "Notify", error);
-    return events ? events->Notify(real_of(event), callback, context, error) : call.status;
-}
-
 static void retain_event(SpliceEvent *event) {
     Event *self = (Event *)event;
     Call call;
@@ -202,7 +195,7 @@ bool services_open(Call *call, Services *self, const SpliceHost *host) {
         .layer = call->layer,
         .allocator = {sizeof self->allocator, self, allocate, free_memory},
         .events = {sizeof self->events, self, create_event, import_event, export_event,
-                   signal_event, wait_for_event, notify, retain_event, release_event},
+                   signal_event, wait_for_event, retain_event, release_event},
         .real.struct_size = sizeof self->real,
     };
     SpliceStructCopy(&self->real, host);

@@ -74,10 +74,12 @@ static SpliceStatus attach_input_event(SpliceVendorInvocation *invocation, uint3
     if (call_async(&call, self, "AttachInputEvent", error) &&
         host_index(&call, index, ports_of(self, PORT_INPUT), "input")) {
         Services *services = &self->object.instance->services;
-        SpliceEvent *lent = event_lend(&call, services, event);
-        if (lent) {
+        SpliceEvent *lent = event ? event_lend(&call, services, event) : NULL;
+        if (lent || !event) {
             (void)call_returned(&call, call.layer->inner.async.AttachInputEvent(
                                            self->object.inner, index, lent, &call.said));
+        }
+        if (lent) {
             services->events.Release(lent);
         }
     }

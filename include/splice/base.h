@@ -3,7 +3,8 @@
  * Conventions that hold in all headers:
  *
  * - A struct that starts with `struct_size` grows only at its end. Whoever allocates it zeroes it
- *   and sets the size; the other side reads and writes no byte beyond that size.
+ *   and sets the size; the other side reads and writes no byte beyond that size. An argument that
+ *   is only read is never shorter than it was in version 1.0.
  * - A new field that changes the meaning of older ones also sets a bit in `must_understand`. Refuse
  *   a struct that carries a bit you do not know, with SPLICE_UNSUPPORTED.
  * - A pointer argument is borrowed until the call returns, and is not NULL, unless its comment says

@@ -78,6 +78,9 @@ SPLICE_API SpliceStatus SpliceDispatchChainCreate(SpliceDeviceContext *device,
 /* ---- Events. These are as in SpliceEventServices, and serve the vendors of any environment. ----
  */
 
+/* Receives an event's outcome. `message` is empty on success, and borrowed until this returns. */
+typedef void (*SpliceEventFunction)(void *context, SpliceStatus status, const char *message);
+
 SPLICE_API SpliceStatus SpliceEventCreate(SpliceEnvironment *environment, SpliceEvent **event,
                                           SpliceError *error);
 SPLICE_API SpliceStatus SpliceEventImport(SpliceEnvironment *environment, int32_t descriptor,
@@ -92,6 +95,9 @@ SPLICE_API SpliceStatus SpliceEventWait(SpliceEvent *event, uint64_t timeout_ns,
  */
 SPLICE_API SpliceStatus SpliceEventWaitUnless(SpliceEvent *event, SpliceEvent *stop,
                                               SpliceError *error);
+/* Calls `callback` once, on any thread, when the event is signalled; at once if it already is. The
+ * callback must not block, and `context` must last until it has run. If the last reference goes
+ * first, it is called with SPLICE_CANCELLED. */
 SPLICE_API SpliceStatus SpliceEventNotify(SpliceEvent *event, SpliceEventFunction callback,
                                           void *context, SpliceError *error);
 SPLICE_API void SpliceEventDestroy(SpliceEvent *event);
@@ -202,7 +208,7 @@ SPLICE_API SpliceStatus SpliceDispatchResetState(SpliceInvocationContext *invoca
  */
 
 /* Holds back the next Invoke or InvokeAsync until `event` is signalled, in place of any event that
- * this input had. If the event fails, so does that invocation. */
+ * this input had. If the event fails, so does that invocation. NULL leaves the input with none. */
 SPLICE_API SpliceStatus SpliceDispatchAttachInputEvent(SpliceInvocationContext *invocation,
                                                        uint32_t index, SpliceEvent *event,
                                                        SpliceError *error);

@@ -11,10 +11,8 @@ SPLICE_BEGIN_DECLS
 /* Made by the host and counted by reference. Pending until signalled, then fixed. */
 typedef struct SpliceEvent SpliceEvent;
 
-/* Receives an event's outcome. `message` is empty on success, and borrowed until this returns. */
-typedef void (*SpliceEventFunction)(void *context, SpliceStatus status, const char *message);
-
-/* Every function is legal from any thread while its caller holds a reference to the event. */
+/* Every function is legal from any thread while its caller holds a reference to the event. Signal,
+ * Wait and Release may run an application's callbacks, so call them with no lock held. */
 typedef struct SpliceEventServices {
     uint32_t struct_size;
     void *context;
@@ -39,13 +37,6 @@ typedef struct SpliceEventServices {
      */
     SpliceStatus (*Wait)(SpliceEvent *event, uint64_t timeout_ns, SpliceStatus *outcome,
                          SpliceError *error);
-
-    /* Calls `callback` once, on any thread, when the event is signalled; at once if it already is.
-     * The callback must not block, and `context` must last until it has run. If the last
-     * reference goes first, it is called with SPLICE_CANCELLED. Signal, Wait and Release may all
-     * run callbacks, so do not call them under a lock that a callback takes. */
-    SpliceStatus (*Notify)(SpliceEvent *event, SpliceEventFunction callback, void *context,
-                           SpliceError *error);
 
     /* Add and drop one reference. */
     void (*Retain)(SpliceEvent *event);

@@ -30,6 +30,7 @@ typedef struct SpliceHosting {
     const char *const *command;   /* Starts splice-host, as in {"ssh", "board", "splice-host"}. */
     const char *const *variables; /* The command's, each NAME=VALUE. NULL: this process's own. */
     const char *const *ids;       /* Other vendors are passed over. NULL: none is. */
+    const void *reserved;
 } SpliceHosting;
 
 /* As SpliceEnvironmentAddLibrary and SpliceEnvironmentAddDirectory, with paths as splice-host sees

@@ -123,7 +123,8 @@ typedef struct SpliceImage {
     const void *plan; /* What SplicePlanLoad takes. */
     uint64_t plan_size;
     /* The options that bytecode was compiled with, each as "vendor.key=value" and a zero byte.
-     * Every part is a word of letters, digits, '_' and '-', so an image cannot name a path. */
+     * Each part is letters, digits, '_' and '-'. A value may also have ',', '+', and '.' after a
+     * digit. So an image cannot name a path. */
     const char *settings;
     uint64_t settings_size;
     const char *description; /* JSON for tools, with no zero byte at its end. It may be empty. */

@@ -13,7 +13,8 @@ typedef struct SpliceAsyncInterface {
     uint32_t struct_size;
 
     /* Holds back the next submission's use of input `index` until `event` is signalled. If the
-     * event fails, so does the submission, with the same status. The vendor retains the event for
+     * event fails, so does the submission, with the same status. It replaces any event that the
+     * input had, and NULL leaves it with none, which cannot fail. The vendor retains the event for
      * as long as it needs it. [invocation] */
     SpliceStatus (*AttachInputEvent)(SpliceVendorInvocation *invocation, uint32_t index,
                                      SpliceEvent *event, SpliceError *error);

@@ -66,7 +66,8 @@ typedef struct SpliceDispatchInterface {
 
     /* Checks and prepares an executable, and does all the work that its invocation contexts can
      * share. What `source` points to lasts as its `lifetime` says. Bytecode is untrusted: damage is
-     * SPLICE_CORRUPT, and another compiler version or target is SPLICE_INCOMPATIBLE. [control] */
+     * SPLICE_CORRUPT, and a version or target that it cannot run is SPLICE_INCOMPATIBLE.
+     * [control] */
     SpliceStatus (*ExecutableLoad)(SpliceVendorDevice *device, const SpliceExecutableSource *source,
                                    SpliceVendorExecutable **executable, SpliceError *error);
 

@@ -13,6 +13,8 @@ from splice.graph.ir import ElementType, Graph, ModelFile, Operator, Quantizatio
 from splice.graph.tflite_writer import write_tflite
 from splice.planning.plan import TensorInfo
 
+__all__ = ["wrap_plan"]
+
 OPERATOR = "DISPATCH_OP"
 _ENTRY = "splice"  # The bytecode's function name, and the metadata entry that holds it.
 

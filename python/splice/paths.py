@@ -10,6 +10,19 @@ from typing import Any
 
 from splice.native import _ffi
 
+__all__ = [
+    "include_dir",
+    "kit_sources",
+    "library_dir",
+    "litert_dir",
+    "pkgconfig_dir",
+    "program",
+    "program_dir",
+    "source_dir",
+    "tflite_delegate",
+    "vendor_dir",
+]
+
 
 @functools.cache
 def sdk_dir() -> Path:

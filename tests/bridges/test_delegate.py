@@ -53,7 +53,9 @@ def test_a_vendor_gives_tflite_micros_bytes_where_litert_does_not(vendor, name):
 def test_litert_keeps_what_the_vendor_declines():
     case = Case(0)
     a, b = (case.operand((4, 8), "float32") for _ in range(2))
-    data = case.model(case.operator("MUL", [case.operator("SIN", [case.operator("ADD", [a, b])]), b]))
+    data = case.model(
+        case.operator("MUL", [case.operator("SIN", [case.operator("ADD", [a, b])]), b])
+    )
     delegated = Delegated(data, "cpu")
     assert delegated.kinds(taken=True) == {"ADD", "MUL"}
     (left,) = [op for op in delegated.reports[0]["operators"] if not op["taken"]]

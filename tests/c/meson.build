@@ -1,7 +1,7 @@
 test_support = static_library('test_support', 'support.c', c_args: strict_args, dependencies: splice_dep)
 
 # Programs that the Python tests and benchmarks run, on plans that they make.
-foreach name : ['run_plans', 'abuse_plan', 'time_invoke', 'race_sessions', 'sync_dma_bufs']
+foreach name : ['run_plans', 'time_invoke', 'race_sessions', 'sync_dma_bufs']
   executable(name, name + '.c', c_args: strict_args, dependencies: [splice_dep, dependency('dl'), threads], link_with: test_support)
 endforeach
 

@@ -131,9 +131,10 @@ int count_descriptors(void) {
 }
 
 SpliceStatus bytecode_append(void *context, const void *bytes, uint64_t size, SpliceError *error) {
-    (void)error;
     Bytecode *bytecode = context;
-    CHECK(size <= sizeof bytecode->bytes - bytecode->size);
+    if (size > sizeof bytecode->bytes - bytecode->size) {
+        return SPLICE_NO_MEMORY(error);
+    }
     memcpy(bytecode->bytes + bytecode->size, bytes, (size_t)size);
     bytecode->size += (size_t)size;
     return SPLICE_OK;

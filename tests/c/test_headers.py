@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from tests.abi.c_surface import exports
 from tests.support import native
 from tests.support.needs import ROOT, need_program
 
@@ -46,16 +47,18 @@ def test_layout_is_portable(header):
         assert not re.search(r"\b(int|long|short|unsigned|size_t|enum)\b|: *\d+;|#", body)
 
 
-@pytest.mark.parametrize("compiler", ["cc", "arm-linux-gnueabihf-gcc"])
-def test_no_struct_ends_in_padding(compiler):
-    """A field appended there would leave `struct_size` as it was."""
+@pytest.mark.parametrize(
+    ("compiler", "padding"),
+    [("cc", "padding (?:struct size|size of)"), ("arm-linux-gnueabihf-gcc", "padding")],
+)
+def test_no_field_can_hide_in_padding(compiler, padding):
+    """One appended there would leave `struct_size` as it was, and one inserted would move none."""
     need_program(compiler, "gcc-arm-linux-gnueabihf")
-    source = '#include "splice/runtime.h"\nstruct control { uint64_t a; uint32_t b; };'
+    source = "".join(f'#include "{header}"\n' for header in HEADERS)
+    source += "struct control { uint64_t a; uint32_t b; };"
     command = compiler, "-xc", "-Wpadded", "-fsyntax-only", "-I", ROOT / "include", "-"
     warnings = subprocess.run(command, input=source, capture_output=True, text=True).stderr
-    assert re.findall(r"^(.*?):\d+:.*padding (?:struct size|size of)", warnings, re.MULTILINE) == [
-        "<stdin>"
-    ]
+    assert re.findall(rf"^(.*?):\d+:.*warning: {padding}", warnings, re.MULTILINE) == ["<stdin>"]
 
 
 def test_a_vendor_exports_one_symbol_and_links_nothing_of_splice(host_build):
@@ -73,5 +76,5 @@ def test_the_core_exports_exactly_what_the_headers_declare(host_build):
         for h in HEADERS
         for name in re.findall(r"^SPLICE_API[^(]*?(\w+)\(", h.read_text(), re.MULTILINE)
     }
-    library = host_build.directory / "dispatch_core" / "libsplice.so"
-    assert set(native.run("nm", "-Dj", "--defined-only", library).split()) == declared
+    _, *symbols = exports(host_build.library)
+    assert {symbol.partition("@SPLICE_")[0] for symbol in symbols} == declared

@@ -93,6 +93,11 @@ static void run_round(const Bench *bench) {
     expect(dependent, SPLICE_UNAVAILABLE, -1);
     expect(failing, SPLICE_UNAVAILABLE, -1);
 
+    /* An event that is taken back fails nothing. */
+    CHECK_OK(SpliceDispatchAttachInputEvent(invocation, 0, gates[1], &error));
+    CHECK_OK(SpliceDispatchAttachInputEvent(invocation, 0, NULL, &error));
+    expect(submit(bench, invocation, 7, NULL), SPLICE_OK, 8);
+
     const Frame held = submit(bench, invocation, 3, gates[2]);
     const Frame queued = submit(bench, invocation, 4, NULL);
     SpliceDispatchCancel(invocation);

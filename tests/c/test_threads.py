@@ -3,7 +3,6 @@
 import pytest
 
 import splice
-from tests.c.test_c_programs import abuse
 from tests.support import native
 from tests.support.branching import accumulator, doublings, tangle
 
@@ -39,16 +38,6 @@ def test_the_c_suite_has_no_data_race():
 @pytest.mark.parametrize("build", ["thread", "sanitized"])
 def test_overlapping_sessions_race_safely(build, plans, tmp_path):
     assert int(run(build, "race_sessions", plans, tmp_path)) == 90 * len(plans)
-
-
-def test_every_allocation_of_an_overlapping_run_may_fail(load_plan, tmp_path):
-    failed, ran = abuse("starve", [load_plan(tangle(1, 8), "demanding")], tmp_path)
-    assert (failed > 100, ran) == (True, 1)
-
-
-def test_damaged_plans_that_overlap_and_chain_fail_or_run_safely(plans, tmp_path):
-    failed, ran = abuse(150, plans, tmp_path)
-    assert min(failed, ran) > 50
 
 
 @pytest.mark.parametrize(

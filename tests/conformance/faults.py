@@ -73,7 +73,8 @@ FAULTS = {
     "swallows_failures": ("8.2", "events"),
     "overtakes": ("8.3", "events.runs_in_order"),
     "cancel_waits": ("8.3", "events.cancels_without_waiting"),
-    "signals_under_lock": ("8.6", "events.feeds_its_own_events"),
+    "keeps_input_events": ("8.2", "events.lets_an_input_event_be_replaced"),
+    "lets_one_context_wait": ("8.6", "events.feeds_its_own_events"),
     "private_state": ("8.8", "executables.contexts_behave_alike"),
     "closes_the_file": ("8.9", "bytecode.loads_from_a_file"),
     "closes_shared_memory": ("8.9", "requirements.are_enough"),
@@ -99,4 +100,4 @@ VARIATIONS = {
     "drops_failed_work": ("8.1", "events.passes_on_a_failed_input"),
 }
 
-HANGING = {"hangs", "cancel_waits", "signals_under_lock"}
+HANGING = {"hangs", "cancel_waits"}

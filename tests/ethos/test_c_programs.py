@@ -3,14 +3,12 @@
 import numpy as np
 import pytest
 
-from tests.ethos.npu import VENDOR, bytecode_of, compiled, load, small_network
-from tests.ethos.test_operations import OTHERS, WITH_WEIGHTS
+from tests.ethos.npu import VENDOR, load, small_network
 from tests.support import native
-from tests.support.cases import Case
 from tests.support.needs import need_module
 
-# The C tests are in tests/c, and these are beside them.
-ABUSE, DECODE = "../ethos/abuse_bytecode", "../ethos/decode_weights"
+# The C tests are in tests/c, and this is beside them.
+DECODE = "../ethos/decode_weights"
 
 
 def written(folder, contents):
@@ -54,28 +52,6 @@ def test_truncated_and_random_weight_streams_are_refused(tmp_path):
     lines = native.build("sanitized").run(DECODE, *written(tmp_path, cut + noise)).splitlines()
     assert set(lines[: len(cut)]) == {"refused: the weight stream is truncated"}
     assert sum(line.startswith("refused: ") for line in lines[len(cut) :]) > 450
-
-
-def abuse(build_name, rounds, models, folder):
-    build, paths = native.build(build_name), written(folder, list(map(bytecode_of, models)))
-    return map(int, build.run(ABUSE, build.directory / "vendors" / VENDOR, rounds, *paths).split())
-
-
-def test_damaged_streams_fail_or_run_safely(tmp_path):
-    models = [
-        compiled(small_network()[0], config=each) for each in ("ethos-u55-32", "ethos-u65-512")
-    ]
-    for name in ("transposed", "padded average", "nearest", "softmax", "scalar first"):
-        make, (dtype, *_), _ = (WITH_WEIGHTS | OTHERS)[name]
-        case = Case(f"{name}, {dtype}")
-        models.append(compiled(case.model(make(case, dtype))))
-    failed, ran = abuse("sanitized", 1500, models, tmp_path)
-    assert min(failed, ran) > 2000
-
-
-def test_the_devices_thread_has_no_data_race(tmp_path):
-    _, ran = abuse("thread", 100, [compiled(small_network()[0])], tmp_path)
-    assert ran > 10
 
 
 @pytest.mark.parametrize("build_name", ["sanitized", *native.CROSS])

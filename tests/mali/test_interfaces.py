@@ -92,6 +92,8 @@ def test_the_cache_is_reused_and_a_damaged_entry_is_rebuilt(tmp_path):
 def test_a_cache_that_cannot_be_written_still_runs(tmp_path):
     (tmp_path / "file").touch()
     add_with(cache=tmp_path / "file" / "cache")
+    with pytest.raises(splice.VendorError, match=r"needs a slash, as in \./word"):
+        add_with(cache="word")
     assert [path.name for path in tmp_path.iterdir()] == ["file"]
 
 

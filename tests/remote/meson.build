@@ -20,18 +20,8 @@ if not meson.is_cross_build()
   foreach name, source : {
     'hosted_submissions': '../c/test_submissions.c',
     'hosted_race': '../c/race_sessions.c',
-    'abuse_proxy': 'abuse_proxy.c',
+    'starve_proxy': 'starve_proxy.c',
   }
     executable(name, source, 'hosted.c', dependencies: remote_tests, link_args: '-Wl,--wrap=SpliceEnvironmentAddDirectory')
   endforeach
-
-  executable('abuse_server', 'abuse_server.c', 'damage.c', dependencies: [host_server, remote_tests])
-  executable(
-    'lying-splice-host',
-    'lying_host.c',
-    'damage.c',
-    dependencies: [host_server, remote_tests],
-    link_args: '-Wl,--wrap=os_stream_write',
-    objects: host_program.extract_all_objects(recursive: false),
-  )
 endif

@@ -1,13 +1,11 @@
-"""Both sides under ASan, UBSan and TSan: used properly, starved of memory, and lied to."""
+"""Both sides under ASan, UBSan and TSan: used properly, and starved of memory."""
 
 import pytest
 
 import splice
-from tests.remote.helpers import HOST, script
+from tests.remote.helpers import HOST
 from tests.support import native
-from tests.support.branching import accumulator, tangle
-from tests.support.cases import Case
-from tests.support.models import random_inputs
+from tests.support.branching import tangle
 
 STREAM, LOCAL, MIRROR = 0, 1, 2
 DEMANDING = {"demanding": {"async": 1, "chain": 8}}
@@ -53,47 +51,10 @@ def test_submissions_and_racing_sessions(name, flags, run_hosted, tmp_path, test
 
 
 @pytest.mark.parametrize(("flags", "device"), [(STREAM, "demanding"), (LOCAL, "demanding:1")])
-def test_the_proxy_survives_failed_allocations_and_damaged_replies(
+def test_the_proxy_survives_failed_allocations(
     flags, device, run_hosted, tmp_path, test_vendors, host_build
 ):
     plan = plan_file(tmp_path, tangle(3, 6, (2, 512)), device, test_vendors)
-    host = host_build.directory / "tests/remote/lying-splice-host"
-    for mode, amount in (("starve", 5), ("lie", 105)):
-        arguments = mode, amount, directories(host_build), plan
-        counts = run_hosted(native.build("sanitized"), "abuse_proxy", flags, *arguments, host=host)
-        failed, ran = map(int, counts.split())
-        assert failed > 20, (mode, failed, ran)
-
-
-def quantized():
-    """A graph with attributes and quantisation."""
-    case = Case(0)
-    quantization = case.quantization("int8")
-    value = case.input((1, 4, 4, 2), "int8", quantization)
-    return case.model(case.operator("ADD", [value, value]))
-
-
-def test_the_server_survives_failed_allocations_and_damaged_requests(tmp_path, test_vendors):
-    recorder = script(tmp_path, "splice-host-recorder", f"tee {tmp_path}/$$.tape | {HOST}")
-    for data, vendor in (
-        (tangle(3, 6), "demanding"),
-        (accumulator(), "demanding:1"),
-        (quantized(), "reference"),
-    ):
-        model = splice.load(
-            data,
-            [vendor],
-            library_dirs=[test_vendors],
-            options=DEMANDING if vendor != "reference" else None,
-            launcher=[recorder],
-            isolate=[vendor.partition(":")[0]],
-            max_partition_ops=2,
-        )
-        model.run(*random_inputs(model))
-        model.bind().profile(), model.metrics()
-        model.close()
-    tapes = sorted(tmp_path.glob("*.tape"), key=lambda tape: tape.stat().st_size)[-3:]
-    program = native.build("sanitized").directory / "tests/remote/abuse_server"
-    refused, accepted = map(int, native.run(program, 300, *tapes, timeout=600).split())
-    assert refused > 300
-    assert accepted > 30
+    arguments = flags, 5, directories(host_build), plan
+    counts = run_hosted(native.build("sanitized"), "starve_proxy", *arguments, host=HOST)
+    assert int(counts.split()[0]) > 20

@@ -23,17 +23,22 @@ SANITIZE = [
     "-Doptimization=1",
     "-Ddebug=true",
 ]
+LIBFUZZER = [
+    "-Dlibfuzzer=true",
+    "-Dc_args=-fno-sanitize-recover=all -fsanitize=fuzzer-no-link",
+    "-Dwerror=false",
+]
 THREAD = ["-Db_sanitize=thread", "-Db_lundef=false", "-Doptimization=0", "-Ddebug=true"]
 
 
-def run(*command, **options):
+def run(*command, variables=None, **options):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     done = subprocess.run(
         [str(part) for part in command],
         capture_output=True,
         text=True,
         errors="replace",
-        env={**os.environ, "PATH": path},
+        env={**os.environ, "PATH": path, **(variables or {})},
         **options,
     )
     assert done.returncode == 0, f"{command} gave {done.returncode}:\n{done.stdout}{done.stderr}"
@@ -50,12 +55,23 @@ class Build:
         places = "vendors/reference", "vendors/cpu", "tests/vendors/demanding"
         return [self.directory / place for place in places]
 
+    @property
+    def compiler(self):
+        return f"{CROSS[self.name][0]}-gcc" if self.name in CROSS else "cc"
+
+    @property
+    def library(self):
+        return self.directory / "dispatch_core" / "libsplice.so"
+
+    def launcher(self, cpu=None):
+        if self.name not in CROSS:
+            return []
+        triple, qemu, _ = CROSS[self.name]
+        return [qemu, "-L", f"/usr/{triple}", *(["-cpu", cpu] if cpu else [])]
+
     def run(self, program, *arguments, cpu=None):
-        launcher = []
-        if self.name in CROSS:
-            triple, qemu, _ = CROSS[self.name]
-            launcher = [qemu, "-L", f"/usr/{triple}", *(["-cpu", cpu] if cpu else [])]
-        return run(*launcher, self.directory / "tests" / "c" / program, *arguments, timeout=600)
+        path = self.directory / "tests" / "c" / program
+        return run(*self.launcher(cpu), path, *arguments, timeout=600)
 
     def run_plans(self, jobs, folder, cpu=None, threads=2, side="end", **options):
         """Runs each (plan, inputs) in the C runtime. Gives each one's outputs, and the kernels
@@ -83,7 +99,7 @@ class Build:
 
 @functools.cache
 def build(name):
-    """`name` is "host", "sanitized", "thread", or a key of CROSS."""
+    """`name` is "host", "sanitized", "thread", "libfuzzer", or a key of CROSS."""
     options = ["-Dtests=true", f"-Dwerror={str('CI' in os.environ).lower()}"]
     if name in CROSS:
         triple, qemu, debian = CROSS[name]
@@ -96,11 +112,15 @@ def build(name):
     elif name == "thread":
         need_sanitizers("thread")
         options += THREAD
+    elif name == "libfuzzer":
+        need_program("clang", "clang libclang-rt-dev llvm")
+        options += [*SANITIZE, *LIBFUZZER]
     directory = ROOT / "build" / name
     directory.mkdir(parents=True, exist_ok=True)
     with (directory.parent / f"{name}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # Test processes run side by side.
         if not (directory / "build.ninja").exists():
-            run("meson", "setup", directory, ROOT, *options)
+            variables = {"CC": "clang"} if name == "libfuzzer" else {}
+            run("meson", "setup", directory, ROOT, *options, variables=variables)
         run("meson", "compile", "-C", directory)
     return Build(name, directory)

@@ -1,6 +1,7 @@
 """A plan's names, partitions and reasons as JSON, so that a saved plan reports as a new one does.
 
-It follows the fields of `Plan`. The C runtime never reads it.
+It follows the fields of `Plan`, so those are part of the format: none is renamed, and a new one
+has a default. The C runtime never reads it.
 """
 
 import dataclasses

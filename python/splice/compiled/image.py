@@ -17,6 +17,7 @@ MAGIC = b"\x89SPLICE\n"
 _PREFIX = packing.Struct("<8sIIQ")  # The magic, the version, the size and the checksum.
 _SECTIONS = packing.Struct("<6I")
 _PLAN_OFFSET = 64
+_STORABLE = re.compile(r"[\w-]+=([\w,+-]|(?<=\d)\.)*", re.ASCII)
 
 Settings: TypeAlias = Mapping[str, Mapping[str, str]]
 
@@ -35,7 +36,7 @@ def is_image(data: Bytes) -> bool:
 
 def storable(options: Mapping[str, str]) -> dict[str, str]:
     """Those of a vendor's options that an image can carry."""
-    return {k: v for k, v in options.items() if re.fullmatch(r"[\w-]+=[\w-]*", f"{k}={v}", re.A)}
+    return {k: v for k, v in options.items() if _STORABLE.fullmatch(f"{k}={v}")}
 
 
 def spell(settings: Settings) -> list[str]:
@@ -70,7 +71,7 @@ def unpack(data: Bytes) -> Image:
 
     settings: dict[str, dict[str, str]] = {}
     for setting in section(found.settings, found.settings_size).tobytes().split(b"\0")[:-1]:
-        vendor, key, value = re.split("[.=]", setting.decode())
+        vendor, key, value = re.split("[.=]", setting.decode(), maxsplit=2)
         settings.setdefault(vendor, {})[key] = value
     plan = section(found.plan, found.plan_size)
     plan.flags.writeable = False

@@ -97,10 +97,12 @@ class InvocationContext(Handle):
         options = struct("SpliceInvokeOptions", priority=priority, deadline_ns=deadline_ns)
         call(lib.SpliceDispatchInvoke, self.pointer, options)
 
-    def attach_input_event(self, index: int, event: Event) -> None:
-        """Holds back the next invocation until the event is signalled."""
-        call(lib.SpliceDispatchAttachInputEvent, self.pointer, index, event.pointer)
-        self._awaited[:] = [*filter(is_pending, self._awaited), event.pointer]
+    def attach_input_event(self, index: int, event: Event | None) -> None:
+        """Holds back the next invocation until the event is signalled. None takes an event back."""
+        pointer = ffi.NULL if event is None else event.pointer
+        call(lib.SpliceDispatchAttachInputEvent, self.pointer, index, pointer)
+        if pointer:
+            self._awaited[:] = [*filter(is_pending, self._awaited), pointer]
 
     def invoke_async(self, priority: int = 0, deadline_ns: int = 0) -> list[Event]:
         """Submits one run of what is attached now, and gives an event for each output."""

@@ -87,6 +87,19 @@ def passes_on_a_failed_input(rig: Rig) -> None:
         require(context.answer() == rig.expected(), "a failed input changed the next submission")
 
 
+@check("8.2")
+def lets_an_input_event_be_replaced(rig: Rig) -> None:
+    """Forgets an input's event when it is given another, or none."""
+    context, failed, ready = _ready(rig), Event.create(), Event.create()
+    failed.fail("the camera was unplugged")
+    ready.signal()
+    for replacement in (ready, None):
+        context.hold(failed)
+        context.hold(replacement)
+        status = rig.outcome(context.submit(), "8.2")
+        require(status == "ok", "an event that had been replaced failed the submission")
+
+
 @check("7.4")
 def captures_bindings(rig: Rig) -> None:
     """Uses the buffers that were attached when the work was submitted."""
@@ -142,7 +155,7 @@ def cancels_without_waiting(rig: Rig) -> None:
 
 @check("8.6")
 def feeds_its_own_events(rig: Rig) -> None:
-    """Lets one context's output event start another's work, which runs its own callbacks."""
+    """Lets one context's output event start another's work."""
     first, gate = _ready(rig), Event.create()
     contexts = [first, *(first.executable.context().ready() for _ in range(2))]
     waited, events = gate, []

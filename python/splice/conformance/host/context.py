@@ -124,10 +124,11 @@ class Context:
         self.invoke()
         return self.answer()
 
-    def hold(self, event: Event) -> None:
-        """Has every input of the next submission wait for the event."""
+    def hold(self, event: Event | None) -> None:
+        """Has every input of the next submission wait for the event, or for none."""
+        pointer = ffi.NULL if event is None else event.pointer
         for port in self.ports_of(INPUT):
-            self.driver.call("AttachInputEvent", self.pointer, port.index, event.pointer)
+            self.driver.call("AttachInputEvent", self.pointer, port.index, pointer)
 
     def submit(self, **options: object) -> list[Event]:
         pointers: CData = ffi.new("SpliceEvent *[]", len(self.ports_of(OUTPUT)))

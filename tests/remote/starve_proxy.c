@@ -1,13 +1,10 @@
-/* `abuse_proxy starve STEP VENDOR_DIRS PLAN` fails every STEPth allocation in turn.
- * `abuse_proxy lie ROUNDS VENDOR_DIRS PLAN` has lying-splice-host damage one reply in each round.
- * Each attempt must run, or fail with a message, and leave no memory, descriptor or process. It
- * prints how many failed and how many ran. */
+/* `starve_proxy STEP VENDOR_DIRS PLAN` fails every STEPth allocation in turn. Each attempt must
+ * run, or fail with a message, and leave no memory, descriptor or process. It prints how many
+ * failed and how many ran. */
 #include <errno.h>
 #include <sys/wait.h>
 
 #include "support.h"
-
-enum { REPLIES_IN_A_RUN = 70 };
 
 static void ignore_metric(void *context, const SpliceMetric *metric) {
     *(size_t *)context += strlen(metric->name) + strlen(metric->unit);
@@ -32,7 +29,6 @@ static SpliceStatus attempt(const char *directories, const void *plan, size_t si
     SpliceSession *session = NULL;
     Instances instances = {.count = 0};
     const int descriptors = count_descriptors();
-    counter->largest = 1 << 22;
     SpliceStatus status = open_environment(directories, counter, &environment, &error);
     status = status == SPLICE_OK ? instances_open(environment, 1, &instances, &error) : status;
     if (status == SPLICE_OK) {
@@ -48,34 +44,22 @@ static SpliceStatus attempt(const char *directories, const void *plan, size_t si
     return status;
 }
 
-static void set_number(const char *variable, uint64_t number) {
-    char text[24];
-    (void)snprintf(text, sizeof text, "%llu", (unsigned long long)number);
-    CHECK(setenv(variable, text, 1) == 0);
-}
-
 int main(int count, char **arguments) {
-    CHECK(count == 5);
-    const bool starves = strcmp(arguments[1], "starve") == 0;
-    const uint64_t amount = strtoul(arguments[2], NULL, 10);
-    CHECK(amount > 0);
+    CHECK(count == 4);
+    const uint64_t step = strtoul(arguments[1], NULL, 10);
+    CHECK(step > 0);
     size_t size;
-    void *plan = read_file(arguments[4], &size);
+    void *plan = read_file(arguments[3], &size);
     Counter counter;
     counter_start(&counter);
-    CHECK(attempt(arguments[3], plan, size, &counter) == SPLICE_OK);
-    const uint64_t rounds = starves ? counter.calls / amount : amount;
+    CHECK(attempt(arguments[2], plan, size, &counter) == SPLICE_OK);
+    const uint64_t calls = counter.calls;
     unsigned outcomes[2] = {0, 0};
-    for (uint64_t round = 0; round < rounds; round++) {
+    for (uint64_t call = 1; call <= calls; call += step) {
         counter_start(&counter);
-        if (starves) {
-            counter.failing_call = 1 + round * amount;
-        } else {
-            set_number("LIE_AT", 1 + round % REPLIES_IN_A_RUN);
-            set_number("LIE_SEED", round);
-        }
-        const SpliceStatus status = attempt(arguments[3], plan, size, &counter);
-        CHECK(!starves || status == SPLICE_OK || status == SPLICE_OUT_OF_MEMORY);
+        counter.failing_call = call;
+        const SpliceStatus status = attempt(arguments[2], plan, size, &counter);
+        CHECK(status == SPLICE_OK || status == SPLICE_OUT_OF_MEMORY);
         outcomes[status == SPLICE_OK]++;
     }
     free(plan);

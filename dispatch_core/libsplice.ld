@@ -1,0 +1,1 @@
+INPUT(libsplice.so.1)

@@ -1,0 +1,114 @@
+/* What hosts and vendors say to each other about devices, executables and invocations. */
+#ifndef SPLICE_DEVICE_H
+#define SPLICE_DEVICE_H
+
+#include "splice/buffer.h"
+#include "splice/graph_view.h"
+
+SPLICE_BEGIN_DECLS
+
+typedef uint32_t SpliceDeviceClass;
+enum {
+    SPLICE_DEVICE_OTHER = 0,
+    SPLICE_DEVICE_CPU = 1,
+    SPLICE_DEVICE_GPU = 2,
+    SPLICE_DEVICE_NPU = 3,
+    SPLICE_DEVICE_DSP = 4
+};
+
+/* Bits of SpliceCapabilities.flags. */
+enum {
+    SPLICE_CAN_LOAD_GRAPH_VIEW = 0x01,
+    SPLICE_CAN_LOAD_BYTECODE = 0x02,
+    SPLICE_CAN_RUN_ASYNC = 0x04,
+    SPLICE_CAN_CHAIN = 0x08,
+    /* A simulator, or a GPU API that runs on the CPU. Used only when asked for by name. */
+    SPLICE_IS_VIRTUAL = 0x10,
+    /* Built for coverage and not for speed. Used for what every other device declines. */
+    SPLICE_IS_FALLBACK = 0x20,
+    SPLICE_HAS_DEDICATED_MEMORY = 0x40
+};
+
+/* Strings and arrays belong to the vendor and last until Shutdown. */
+typedef struct SpliceCapabilities {
+    uint32_t struct_size;
+    uint32_t must_understand;
+    uint64_t flags;
+    const char *name;   /* For people: "Mali-G78", "x86-64 with AVX2". */
+    const char *target; /* What to tell the compiler in order to compile for this device. */
+    const SpliceBufferKind *buffer_kinds; /* Those that RegisterTensorBuffer accepts. */
+    uint32_t buffer_kind_count;
+    SpliceDeviceClass device_class;
+    uint64_t memory_budget;         /* Bytes for executables and buffers. 0: only the host's. */
+    uint64_t launch_ns;             /* Estimated fixed cost of an invocation. 0: unknown. */
+    uint64_t copy_bytes_per_second; /* Estimated, to and from device kinds. 0: unknown. */
+} SpliceCapabilities;
+
+typedef uint32_t SpliceExecutableFormat;
+enum {
+    SPLICE_EXECUTABLE_GRAPH_VIEW = 1,      /* In `graph_view`. */
+    SPLICE_EXECUTABLE_BYTECODE = 2,        /* `size` bytes at `bytecode`, with any alignment. */
+    SPLICE_EXECUTABLE_BYTECODE_IN_FILE = 3 /* `size` bytes at `offset` in `descriptor`. */
+};
+
+/* How long the source stays valid and unchanged. A graph view always lasts until unloading. */
+typedef uint32_t SpliceLifetime;
+enum { SPLICE_UNTIL_UNLOAD = 0, SPLICE_UNTIL_RETURN = 1 };
+
+typedef struct SpliceExecutableSource {
+    uint32_t struct_size;
+    uint32_t must_understand;
+    SpliceExecutableFormat format;
+    SpliceLifetime lifetime;
+    const SpliceGraphView *graph_view;
+    const void *bytecode;
+    uint64_t offset;
+    uint64_t size;
+    int32_t descriptor; /* Stays the caller's. A vendor that needs it for longer duplicates it. */
+    uint32_t reserved;
+} SpliceExecutableSource;
+
+/* One function of an executable. It has four kinds of port, each numbered from zero:
+ *
+ * input    Only read.
+ * output   Wholly written by every invocation.
+ * state    Read and written, and carried from one invocation to the next.
+ * scratch  Working memory. Others use it between invocations, so nothing in it lasts.
+ */
+typedef struct SpliceEntryPoint {
+    uint32_t struct_size;
+    uint32_t must_understand;
+    const char *name; /* The vendor's, until the executable is unloaded. */
+    uint32_t input_count;
+    uint32_t output_count;
+    uint32_t state_count;
+    uint32_t scratch_count;
+} SpliceEntryPoint;
+
+/* Bits of SpliceInvokeOptions.must_understand. */
+enum { SPLICE_INVOKE_SHAPES = 1 /* `input_dims` and `output_dims` are set. */ };
+
+typedef struct SpliceInvokeOptions {
+    uint32_t struct_size;
+    uint32_t must_understand;
+    int64_t priority;     /* A hint: higher goes first, and 0 is normal. */
+    uint64_t deadline_ns; /* A hint, on the host's clock: later, the work may time out. 0: none. */
+    /* For dynamic tensors: the actual dimensions of each input, and room for those of each output,
+     * which lasts until the work has finished. */
+    const int32_t *const *input_dims;
+    int32_t *const *output_dims;
+} SpliceInvokeOptions;
+
+/* A compiler's answer about one operator. */
+enum { SPLICE_REASON_CAPACITY = 168 };
+typedef struct SpliceVerdict {
+    uint32_t struct_size;
+    uint32_t must_understand;
+    uint32_t supported;
+    uint32_t exact;        /* Gives the bytes that the specification's arithmetic does. */
+    uint64_t estimated_ns; /* 0: unknown. */
+    char reason[SPLICE_REASON_CAPACITY]; /* Why not, for an operator that is not supported. */
+} SpliceVerdict;
+
+SPLICE_END_DECLS
+#endif

@@ -1,0 +1,236 @@
+/* For frameworks and applications: driving a vendor by hand.
+ *
+ * Each SpliceDispatch* call checks its arguments and makes the vendor call of the same name; the
+ * vendor_*.h headers say what that does. environment.h has the rules for handles and threads.
+ */
+#ifndef SPLICE_DISPATCH_H
+#define SPLICE_DISPATCH_H
+
+#include "splice/environment.h"
+
+SPLICE_BEGIN_DECLS
+
+typedef struct SpliceDispatch SpliceDispatch; /* An instance of a vendor. */
+typedef struct SpliceDeviceContext SpliceDeviceContext;
+typedef struct SpliceExecutable SpliceExecutable;
+typedef struct SpliceRegistration SpliceRegistration; /* A buffer that a device context knows. */
+/* Calls on one invocation context must not overlap. Different ones may run at the same time. */
+typedef struct SpliceInvocationContext SpliceInvocationContext;
+
+/* ---- Compiling. These need no instance, and `options` and `target` may be NULL. ---- */
+
+/* Fills in one of the caller's verdicts for each operator of the view's first graph. */
+SPLICE_API SpliceStatus SpliceDispatchSupport(SpliceLibrary *library, const SpliceOptions *options,
+                                              const char *target, const SpliceGraphView *view,
+                                              SpliceVerdict *const *verdicts, SpliceError *error);
+
+/* Passes the view's bytecode to `write`, in one or more pieces. */
+SPLICE_API SpliceStatus SpliceDispatchCompile(SpliceLibrary *library, const SpliceOptions *options,
+                                              const char *target, const SpliceGraphView *view,
+                                              SpliceWriteFunction write, void *write_context,
+                                              SpliceError *error);
+
+/* ---- Instances and devices ---- */
+
+SPLICE_API SpliceStatus SpliceDispatchCheckRuntimeCompatibility(SpliceLibrary *library,
+                                                                SpliceError *error);
+
+/* Checks compatibility too. `options` may be NULL. */
+SPLICE_API SpliceStatus SpliceDispatchInitialize(SpliceLibrary *library,
+                                                 const SpliceOptions *options,
+                                                 SpliceDispatch **dispatch, SpliceError *error);
+SPLICE_API void SpliceDispatchShutdown(SpliceDispatch *dispatch);
+
+SPLICE_API uint32_t SpliceDispatchGetDeviceCount(const SpliceDispatch *dispatch);
+
+/* What `capabilities` points to lasts as long as the instance. */
+SPLICE_API SpliceStatus SpliceDispatchGetCapabilities(SpliceDispatch *dispatch, uint32_t index,
+                                                      SpliceCapabilities *capabilities,
+                                                      SpliceError *error);
+
+SPLICE_API SpliceStatus SpliceDispatchDeviceContextCreate(SpliceDispatch *dispatch, uint32_t index,
+                                                          SpliceDeviceContext **device,
+                                                          SpliceError *error);
+SPLICE_API void SpliceDispatchDeviceContextDestroy(SpliceDeviceContext *device);
+
+/* ---- Executables ---- */
+
+/* SPLICE_UNTIL_UNLOAD means until the executable and its invocation contexts are all destroyed. */
+SPLICE_API SpliceStatus SpliceDispatchExecutableLoad(SpliceDeviceContext *device,
+                                                     const SpliceExecutableSource *source,
+                                                     SpliceExecutable **executable,
+                                                     SpliceError *error);
+SPLICE_API void SpliceDispatchExecutableUnload(SpliceExecutable *executable);
+
+SPLICE_API uint32_t SpliceDispatchGetEntryPointCount(const SpliceExecutable *executable);
+SPLICE_API SpliceStatus SpliceDispatchGetEntryPoint(SpliceExecutable *executable, uint32_t index,
+                                                    SpliceEntryPoint *entry_point,
+                                                    SpliceError *error);
+
+/* Joins executables of `device` into one. `executables` has one for each node, and stands for the
+ * node's own `executable`, which is ignored. After SPLICE_UNSUPPORTED, run them one by one. */
+SPLICE_API SpliceStatus SpliceDispatchChainCreate(SpliceDeviceContext *device,
+                                                  const SpliceChain *chain,
+                                                  SpliceExecutable *const *executables,
+                                                  SpliceExecutable **executable,
+                                                  SpliceError *error);
+
+/* ---- Events. These are as in SpliceEventServices, and serve the vendors of any environment. ----
+ */
+
+/* Receives an event's outcome. `message` is empty on success, and borrowed until this returns. */
+typedef void (*SpliceEventFunction)(void *context, SpliceStatus status, const char *message);
+
+SPLICE_API SpliceStatus SpliceEventCreate(SpliceEnvironment *environment, SpliceEvent **event,
+                                          SpliceError *error);
+SPLICE_API SpliceStatus SpliceEventImport(SpliceEnvironment *environment, int32_t descriptor,
+                                          SpliceEvent **event, SpliceError *error);
+SPLICE_API SpliceStatus SpliceEventExport(SpliceEvent *event, int32_t *descriptor,
+                                          SpliceError *error);
+/* Only the first signal counts. `message` may be NULL. */
+SPLICE_API void SpliceEventSignal(SpliceEvent *event, SpliceStatus status, const char *message);
+SPLICE_API SpliceStatus SpliceEventWait(SpliceEvent *event, uint64_t timeout_ns,
+                                        SpliceStatus *outcome, SpliceError *error);
+/* Waits for `event` and returns its status, or returns SPLICE_CANCELLED once `stop` is signalled.
+ */
+SPLICE_API SpliceStatus SpliceEventWaitUnless(SpliceEvent *event, SpliceEvent *stop,
+                                              SpliceError *error);
+/* Calls `callback` once, on any thread, when the event is signalled; at once if it already is. The
+ * callback must not block, and `context` must last until it has run. If the last reference goes
+ * first, it is called with SPLICE_CANCELLED. */
+SPLICE_API SpliceStatus SpliceEventNotify(SpliceEvent *event, SpliceEventFunction callback,
+                                          void *context, SpliceError *error);
+SPLICE_API void SpliceEventDestroy(SpliceEvent *event);
+
+/* ---- Buffers. A buffer of a device kind takes one lock at a time, while no work uses it. ---- */
+
+/* Allocates a buffer of the first kind in `requirements` that can be made: host memory, shared
+ * memory, or a device kind through the handlers of `device`. `tensor` is what it will hold, and may
+ * be NULL. */
+SPLICE_API SpliceStatus SpliceBufferCreate(SpliceDeviceContext *device,
+                                           const SpliceRequirements *requirements,
+                                           const SpliceTensor *tensor, SpliceBuffer **buffer,
+                                           SpliceError *error);
+
+/* Wraps the caller's memory, which must last until the buffer and all that use it are destroyed.
+ * A descriptor is duplicated and mapped, so the caller may close its own. `device` is needed for a
+ * device kind, and may otherwise be NULL. */
+SPLICE_API SpliceStatus SpliceBufferImport(SpliceEnvironment *environment,
+                                           SpliceDeviceContext *device,
+                                           const SpliceBufferInfo *info, SpliceBuffer **buffer,
+                                           SpliceError *error);
+SPLICE_API void SpliceBufferDestroy(SpliceBuffer *buffer);
+
+SPLICE_API void SpliceBufferGetInfo(const SpliceBuffer *buffer, SpliceBufferInfo *info);
+
+/* As SpliceHost.LockBuffer and UnlockBuffer. */
+SPLICE_API SpliceStatus SpliceBufferLock(SpliceBuffer *buffer, SpliceAccess mode, uint64_t offset,
+                                         uint64_t size, void **address, SpliceError *error);
+SPLICE_API SpliceStatus SpliceBufferUnlock(SpliceBuffer *buffer, SpliceError *error);
+
+/* Finds what one buffer needs in order to serve two ports of the same device context. If none can,
+ * returns SPLICE_UNSUPPORTED with the reason. `joined` may be `first`. */
+SPLICE_API SpliceStatus SpliceRequirementsJoin(const SpliceRequirements *first,
+                                               const SpliceRequirements *second,
+                                               SpliceRequirements *joined, SpliceError *error);
+
+SPLICE_API SpliceStatus SpliceDispatchRegisterTensorBuffer(SpliceDeviceContext *device,
+                                                           SpliceBuffer *buffer,
+                                                           SpliceRegistration **registration,
+                                                           SpliceError *error);
+SPLICE_API void SpliceDispatchUnregisterTensorBuffer(SpliceRegistration *registration);
+
+/* ---- Invocation ---- */
+
+/* `entry_point` is a name, or NULL for the first. */
+SPLICE_API SpliceStatus SpliceDispatchInvocationContextCreate(SpliceExecutable *executable,
+                                                              const char *entry_point,
+                                                              SpliceInvocationContext **invocation,
+                                                              SpliceError *error);
+/* Waits for its submissions, and detaches whatever is still attached. */
+SPLICE_API void SpliceDispatchInvocationContextDestroy(SpliceInvocationContext *invocation);
+
+/* Fill in what the port numbered `index` needs. */
+SPLICE_API SpliceStatus SpliceDispatchGetInputRequirements(SpliceInvocationContext *invocation,
+                                                           uint32_t index,
+                                                           SpliceRequirements *requirements,
+                                                           SpliceError *error);
+SPLICE_API SpliceStatus SpliceDispatchGetOutputRequirements(SpliceInvocationContext *invocation,
+                                                            uint32_t index,
+                                                            SpliceRequirements *requirements,
+                                                            SpliceError *error);
+SPLICE_API SpliceStatus SpliceDispatchGetStateRequirements(SpliceInvocationContext *invocation,
+                                                           uint32_t index,
+                                                           SpliceRequirements *requirements,
+                                                           SpliceError *error);
+SPLICE_API SpliceStatus SpliceDispatchGetScratchRequirements(SpliceInvocationContext *invocation,
+                                                             uint32_t index,
+                                                             SpliceRequirements *requirements,
+                                                             SpliceError *error);
+
+/* Bind a buffer to a port, in place of any other. One that does not meet the port's requirements is
+ * refused. */
+SPLICE_API SpliceStatus SpliceDispatchAttachInput(SpliceInvocationContext *invocation,
+                                                  uint32_t index, SpliceRegistration *registration,
+                                                  SpliceError *error);
+SPLICE_API SpliceStatus SpliceDispatchAttachOutput(SpliceInvocationContext *invocation,
+                                                   uint32_t index, SpliceRegistration *registration,
+                                                   SpliceError *error);
+SPLICE_API SpliceStatus SpliceDispatchAttachState(SpliceInvocationContext *invocation,
+                                                  uint32_t index, SpliceRegistration *registration,
+                                                  SpliceError *error);
+SPLICE_API SpliceStatus SpliceDispatchAttachScratch(SpliceInvocationContext *invocation,
+                                                    uint32_t index,
+                                                    SpliceRegistration *registration,
+                                                    SpliceError *error);
+
+/* Unbind a port. One that is not bound is SPLICE_WRONG_STATE. */
+SPLICE_API SpliceStatus SpliceDispatchDetachInput(SpliceInvocationContext *invocation,
+                                                  uint32_t index, SpliceError *error);
+SPLICE_API SpliceStatus SpliceDispatchDetachOutput(SpliceInvocationContext *invocation,
+                                                   uint32_t index, SpliceError *error);
+SPLICE_API SpliceStatus SpliceDispatchDetachState(SpliceInvocationContext *invocation,
+                                                  uint32_t index, SpliceError *error);
+SPLICE_API SpliceStatus SpliceDispatchDetachScratch(SpliceInvocationContext *invocation,
+                                                    uint32_t index, SpliceError *error);
+
+/* Every port must be bound, and no buffer that is written may overlap another. `options` may be
+ * NULL. Splice itself allocates nothing here. */
+SPLICE_API SpliceStatus SpliceDispatchInvoke(SpliceInvocationContext *invocation,
+                                             const SpliceInvokeOptions *options,
+                                             SpliceError *error);
+
+/* Every port must be bound. State is unspecified until this is first called. */
+SPLICE_API SpliceStatus SpliceDispatchResetState(SpliceInvocationContext *invocation,
+                                                 SpliceError *error);
+
+/* ---- Submitting. For a vendor without the async interface, Splice calls Invoke on a thread. ----
+ */
+
+/* Holds back the next Invoke or InvokeAsync until `event` is signalled, in place of any event that
+ * this input had. If the event fails, so does that invocation. NULL leaves the input with none. */
+SPLICE_API SpliceStatus SpliceDispatchAttachInputEvent(SpliceInvocationContext *invocation,
+                                                       uint32_t index, SpliceEvent *event,
+                                                       SpliceError *error);
+
+/* Submits an invocation, and stores an event for each output, which the caller destroys. What is
+ * attached now stays registered until they are all signalled, whatever is detached or destroyed
+ * meanwhile. Invoke, ResetState and the extensions first wait for the context's submissions. */
+SPLICE_API SpliceStatus SpliceDispatchInvokeAsync(SpliceInvocationContext *invocation,
+                                                  const SpliceInvokeOptions *options,
+                                                  SpliceEvent **output_events, SpliceError *error);
+
+/* Asks the submissions so far to stop. Their events say whether they did. */
+SPLICE_API void SpliceDispatchCancel(SpliceInvocationContext *invocation);
+
+/* ---- Extensions. Each is SPLICE_UNSUPPORTED where the vendor lacks it. ---- */
+
+SPLICE_API SpliceStatus SpliceDispatchGetMetrics(SpliceInvocationContext *invocation,
+                                                 SpliceMetricFunction receive, void *context,
+                                                 SpliceError *error);
+SPLICE_API SpliceStatus SpliceDispatchSetProfiler(SpliceInvocationContext *invocation,
+                                                  SpliceSpanFunction receive, void *context,
+                                                  SpliceError *error);
+
+SPLICE_END_DECLS
+#endif

@@ -1,0 +1,92 @@
+/* For applications: running a .splice file, which `splice compile` writes.
+ *
+ *     SpliceModelOpen, SpliceModelLoad, fill the inputs, SpliceModelRun, read the outputs
+ *
+ * environment.h has the rules for errors. Calls on one model must not overlap.
+ */
+#ifndef SPLICE_MODEL_H
+#define SPLICE_MODEL_H
+
+#include "splice/runtime.h"
+
+SPLICE_BEGIN_DECLS
+
+/* A checked image, an environment of its own, and an instance of each vendor that it names. */
+typedef struct SpliceModel SpliceModel;
+
+/* Each list ends with NULL, and may itself be NULL. */
+typedef struct SpliceModelOptions {
+    uint32_t struct_size;
+    uint32_t must_understand;
+    /* The image is a file, which is mapped, or else `size` bytes at `data`, aligned to 16. Either
+     * is untrusted, is used in place, and must stay unchanged until the model is closed. */
+    const char *path;
+    const void *data;
+    uint64_t size;
+    /* A vendor is looked for among those linked in, then in `library_dirs`, on SPLICE_LIBRARY_PATH
+     * and among the vendors installed with Splice. Only those that the plan names are loaded. */
+    const SpliceVendorEntry *linked_vendors;
+    const char *const *library_dirs;
+    /* Vendors' options, each as "vendor.key=value". They replace any that the image has. */
+    const char *const *settings;
+    const SpliceEnvironmentOptions *environment; /* An allocator and a logger. May be NULL. */
+    uint32_t threads;                            /* As in SpliceOptions. */
+    uint32_t reserved;
+} SpliceModelOptions;
+
+/* The host memory that a model needs. Constants stay in the image, and are not counted. */
+typedef struct SpliceArenaInfo {
+    uint32_t struct_size;
+    uint32_t reserved;
+    uint64_t size;             /* The smallest arena that works. It is the sum of the rest. */
+    uint64_t activation_bytes; /* Inputs, outputs, states, inner tensors and scratch. */
+    uint64_t graph_bytes;      /* The descriptions of tensors and operators. */
+    uint64_t vendor_bytes;     /* What vendors make at load, such as packed weights. */
+    uint64_t session_bytes;    /* Invocation contexts, buffers and their bindings. */
+    uint64_t spare_bytes;      /* Padding, and room that only loading uses. */
+} SpliceArenaInfo;
+
+/* Checks the image, and finds and initialises its vendors. A damaged image is SPLICE_CORRUPT, one
+ * in another format SPLICE_INCOMPATIBLE, and a missing file or vendor SPLICE_NOT_FOUND. */
+SPLICE_API SpliceStatus SpliceModelOpen(const SpliceModelOptions *options, SpliceModel **model,
+                                        SpliceError *error);
+
+/* Frees the model. Whatever was made from its plan or environment must be destroyed first. */
+SPLICE_API void SpliceModelClose(SpliceModel *model);
+
+/* Finds the arena that SpliceModelLoad needs on this machine, with these vendors and settings. Once
+ * a model is loaded in an arena this is a look-up. Before loading it makes a trial on the heap. */
+SPLICE_API SpliceStatus SpliceModelMeasure(SpliceModel *model, SpliceArenaInfo *info,
+                                           SpliceError *error);
+
+/* Loads the plan and makes its session, once. With a NULL `arena`, they use the allocator.
+ *
+ * Otherwise all the host memory that they need comes from `arena`, which is aligned to 8 bytes and
+ * is the model's until it is closed, and partitions run one after another. An arena that is too
+ * small is SPLICE_OUT_OF_MEMORY, and the message names the size that works. */
+SPLICE_API SpliceStatus SpliceModelLoad(SpliceModel *model, void *arena, uint64_t size,
+                                        SpliceError *error);
+
+/* The dense bytes of an input or output, or NULL past the end or before loading. They stay in place
+ * until the model is closed. `tensor` receives their description, and may be NULL. */
+SPLICE_API void *SpliceModelGetInput(const SpliceModel *model, uint32_t index,
+                                     const SpliceTensor **tensor);
+SPLICE_API const void *SpliceModelGetOutput(const SpliceModel *model, uint32_t index,
+                                            const SpliceTensor **tensor);
+
+/* Runs one inference. Inputs keep their contents. */
+SPLICE_API SpliceStatus SpliceModelRun(SpliceModel *model, SpliceError *error);
+
+/* The model's session, for resetting state and for profiles, or NULL before loading. */
+SPLICE_API SpliceSession *SpliceModelGetSession(const SpliceModel *model);
+
+/* The model's environment, to which custom operators may be added before loading. */
+SPLICE_API SpliceEnvironment *SpliceModelGetEnvironment(const SpliceModel *model);
+
+/* In place of SpliceModelLoad, for a caller that makes sessions of its own: loads just the plan,
+ * with the allocator. The caller destroys it. */
+SPLICE_API SpliceStatus SpliceModelLoadPlan(SpliceModel *model, SplicePlan **plan,
+                                            SpliceError *error);
+
+SPLICE_END_DECLS
+#endif

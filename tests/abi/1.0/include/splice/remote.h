@@ -1,0 +1,50 @@
+/* For frameworks and applications: vendors that run in another process, or on another machine.
+ *
+ * The program splice-host loads the vendor, and a proxy stands for it here. Everything in
+ * dispatch.h and runtime.h then works as usual. If the process dies or hangs, each call on the
+ * objects that it held is SPLICE_DEVICE_LOST, and the next Initialize starts another.
+ */
+#ifndef SPLICE_REMOTE_H
+#define SPLICE_REMOTE_H
+
+#include "splice/environment.h"
+
+SPLICE_BEGIN_DECLS
+
+/* Bits of SpliceHosting.flags. */
+enum {
+    /* The command is splice-host itself, on this machine, so buffers can be shared memory. Without
+     * this, only bytes pass, through the command's standard input and output. */
+    SPLICE_HOSTING_LOCAL = 1,
+    /* For testing a vendor: every buffer is copied whole, both ways, around each invocation, so
+     * that what the vendor should not have written, or failed to write, shows here. */
+    SPLICE_HOSTING_MIRROR = 2
+};
+
+/* Copied, with all it points to. Each list of strings ends with NULL. */
+typedef struct SpliceHosting {
+    uint32_t struct_size;
+    uint32_t must_understand;
+    uint64_t flags;
+    uint64_t timeout_ns;          /* After this, a call counts as hung. 0: never. */
+    const char *const *command;   /* Starts splice-host, as in {"ssh", "board", "splice-host"}. */
+    const char *const *variables; /* The command's, each NAME=VALUE. NULL: this process's own. */
+    const char *const *ids;       /* Other vendors are passed over. NULL: none is. */
+    const void *reserved;
+} SpliceHosting;
+
+/* As SpliceEnvironmentAddLibrary and SpliceEnvironmentAddDirectory, with paths as splice-host sees
+ * them. A NULL directory stands for those that it searches by itself. No library is opened in this
+ * process. If the command does not start a splice-host, the status is SPLICE_DEVICE_LOST and
+ * nothing is listed.
+ *
+ * A vendor's process runs while the vendor has an instance, or a compiler call lasts. */
+SPLICE_API SpliceStatus SpliceEnvironmentAddHostedLibrary(SpliceEnvironment *environment,
+                                                          const SpliceHosting *hosting,
+                                                          const char *path, SpliceError *error);
+SPLICE_API SpliceStatus SpliceEnvironmentAddHostedDirectory(SpliceEnvironment *environment,
+                                                            const SpliceHosting *hosting,
+                                                            const char *path, SpliceError *error);
+
+SPLICE_END_DECLS
+#endif

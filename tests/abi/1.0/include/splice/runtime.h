@@ -1,0 +1,152 @@
+/* For frameworks and applications: running a plan, which is a model already cut into partitions.
+ *
+ * environment.h has the rules for handles and threads.
+ */
+#ifndef SPLICE_RUNTIME_H
+#define SPLICE_RUNTIME_H
+
+#include "splice/dispatch.h"
+
+SPLICE_BEGIN_DECLS
+
+/* A plan whose executables are loaded on their devices. It holds the weights, and never changes. */
+typedef struct SplicePlan SplicePlan;
+
+/* The memory, bindings and state for running a plan. Calls on one session must not overlap; a
+ * plan's sessions may run at the same time. */
+typedef struct SpliceSession SpliceSession;
+
+typedef struct SplicePlanSource {
+    uint32_t struct_size;
+    uint32_t must_understand;
+    /* Untrusted, and aligned to 16 bytes. Used in place, so it must stay unchanged until the plan
+     * and its sessions are all destroyed. */
+    const void *data;
+    uint64_t size;
+    SpliceDispatch *const *vendors; /* An instance of each vendor that the plan names. */
+    uint64_t vendor_count;
+} SplicePlanSource;
+
+typedef struct SpliceSessionOptions {
+    uint32_t struct_size;
+    uint32_t must_understand;
+    /* The caller's dense buffers, one for each input or output. Partitions use them directly where
+     * their requirements allow, and a descriptor's mapping serves as host memory. For a NULL array
+     * or entry, the session provides host memory. */
+    SpliceBuffer *const *inputs;
+    SpliceBuffer *const *outputs;
+} SpliceSessionOptions;
+
+typedef struct SpliceSessionInfo {
+    uint32_t struct_size;
+    uint32_t copy_count;
+    uint64_t arena_bytes;    /* Host memory for tensors and scratch, reused by lifetime. */
+    uint64_t unshared_bytes; /* What the arena would take with no reuse between partitions. */
+    uint64_t device_bytes;   /* Buffers of other kinds. */
+    uint64_t copied_bytes;   /* Counted over every run so far. */
+    uint32_t state_count;    /* State ports. With none, any two sessions give the same results. */
+    uint32_t chained_steps;  /* Steps that run as part of a chain. */
+} SpliceSessionInfo;
+
+/* In place of a step's index: the application, or a constant in the plan. */
+enum { SPLICE_NO_STEP = -1 };
+
+/* A copy that every run makes, because no one buffer meets the requirements of both sides. */
+typedef struct SpliceCopyInfo {
+    uint32_t struct_size;
+    uint32_t reserved;
+    const SpliceTensor *tensor; /* The plan's. */
+    const char *reason;         /* Constant. */
+    uint64_t bytes;
+    int32_t from_step;
+    int32_t to_step; /* The first that reads the copy. */
+} SpliceCopyInfo;
+
+/* As SpliceSpanFunction, with the index of the step that ran the kernel. */
+typedef void (*SpliceStepSpanFunction)(void *context, uint32_t step, const SpliceSpan *span);
+
+/* Checks the plan, and loads each partition on its device. Consecutive steps on a device that can
+ * chain become one, which copies, spans and messages know by the index of its first. */
+SPLICE_API SpliceStatus SplicePlanLoad(SpliceEnvironment *environment,
+                                       const SplicePlanSource *source, SplicePlan **plan,
+                                       SpliceError *error);
+SPLICE_API void SplicePlanDestroy(SplicePlan *plan);
+
+/* The model's input or output numbered `index`, or NULL past the end. It belongs to the plan. */
+SPLICE_API const SpliceTensor *SplicePlanGetInput(const SplicePlan *plan, uint32_t index);
+SPLICE_API const SpliceTensor *SplicePlanGetOutput(const SplicePlan *plan, uint32_t index);
+
+/* Joins requirements, lays out memory, attaches every port and resets state. `options` may be NULL.
+ */
+SPLICE_API SpliceStatus SpliceSessionCreate(SplicePlan *plan, const SpliceSessionOptions *options,
+                                            SpliceSession **session, SpliceError *error);
+SPLICE_API void SpliceSessionDestroy(SpliceSession *session);
+
+/* The buffer of the input or output numbered `index`, or NULL past the end. It belongs to the
+ * session. Inputs keep their contents across runs. */
+SPLICE_API SpliceBuffer *SpliceSessionGetInput(const SpliceSession *session, uint32_t index);
+SPLICE_API SpliceBuffer *SpliceSessionGetOutput(const SpliceSession *session, uint32_t index);
+
+/* Runs one inference, and returns when no work is left in flight, even after a failure. A step on
+ * an accelerator is submitted with InvokeAsync when it can overlap another. Splice allocates only
+ * to submit, so a plan whose steps each need the one before allocates nothing and starts no thread.
+ */
+SPLICE_API SpliceStatus SpliceSessionRun(SpliceSession *session, SpliceError *error);
+
+/* Returns every state tensor to its initial value. */
+SPLICE_API SpliceStatus SpliceSessionReset(SpliceSession *session, SpliceError *error);
+
+SPLICE_API void SpliceSessionGetInfo(const SpliceSession *session, SpliceSessionInfo *info);
+SPLICE_API SpliceStatus SpliceSessionGetCopy(const SpliceSession *session, uint32_t index,
+                                             SpliceCopyInfo *copy, SpliceError *error);
+
+/* Has later runs report each kernel to `receive`, or stops that with NULL; `context` lasts until
+ * then, and steps do not overlap. A chain, or a step whose vendor has no profile extension, is one
+ * span that lists no operators. */
+SPLICE_API void SpliceSessionSetProfiler(SpliceSession *session, SpliceStepSpanFunction receive,
+                                         void *context);
+
+/* Calls `receive` for each metric that the vendor reports of a step's last run. A vendor with no
+ * metrics extension reports none, and a chain's are under its first step. */
+SPLICE_API SpliceStatus SpliceSessionGetMetrics(SpliceSession *session, uint32_t step,
+                                                SpliceMetricFunction receive, void *context,
+                                                SpliceError *error);
+
+/* ---- Images: the bytes of a .splice file. model.h is the short way to run one. ---- */
+
+enum { SPLICE_IMAGE_VERSION = 1 };
+
+/* The sections of an image. They point into it. */
+typedef struct SpliceImage {
+    uint32_t struct_size;
+    uint32_t reserved;
+    const void *plan; /* What SplicePlanLoad takes. */
+    uint64_t plan_size;
+    /* The options that bytecode was compiled with, each as "vendor.key=value" and a zero byte.
+     * Each part is letters, digits, '_' and '-'. A value may also have ',', '+', and '.' after a
+     * digit. So an image cannot name a path. */
+    const char *settings;
+    uint64_t settings_size;
+    const char *description; /* JSON for tools, with no zero byte at its end. It may be empty. */
+    uint64_t description_size;
+} SpliceImage;
+
+/* Checks the format, size and checksum of untrusted bytes, and finds their sections. */
+SPLICE_API SpliceStatus SpliceImageRead(const void *data, uint64_t size, SpliceImage *image,
+                                        SpliceError *error);
+
+/* The checksum that images carry: XXH64, with a seed of zero. */
+SPLICE_API uint64_t SpliceImageChecksum(const void *data, uint64_t size);
+
+/* ---- Graphs in their serialised form, as plans carry them ---- */
+
+/* Checks untrusted bytes, aligned to 16, and makes a view that points into them. */
+SPLICE_API SpliceStatus SpliceGraphViewDecode(SpliceEnvironment *environment, const void *data,
+                                              uint64_t size, SpliceGraphView **view,
+                                              SpliceError *error);
+
+/* Frees a view from SpliceGraphViewDecode, once no executable uses it. */
+SPLICE_API void SpliceGraphViewDestroy(SpliceGraphView *view);
+
+SPLICE_END_DECLS
+#endif

@@ -1,0 +1,36 @@
+/* The async interface: work that is submitted now and completes later.
+ *
+ * Only a host that offers SpliceHost.events uses it, on devices with SPLICE_CAN_RUN_ASYNC.
+ */
+#ifndef SPLICE_VENDOR_ASYNC_H
+#define SPLICE_VENDOR_ASYNC_H
+
+#include "splice/vendor_dispatch.h"
+
+SPLICE_BEGIN_DECLS
+
+typedef struct SpliceAsyncInterface {
+    uint32_t struct_size;
+
+    /* Holds back the next submission's use of input `index` until `event` is signalled. If the
+     * event fails, so does the submission, with the same status. It replaces any event that the
+     * input had, and NULL leaves it with none, which cannot fail. The vendor retains the event for
+     * as long as it needs it. [invocation] */
+    SpliceStatus (*AttachInputEvent)(SpliceVendorInvocation *invocation, uint32_t index,
+                                     SpliceEvent *event, SpliceError *error);
+
+    /* Submits an invocation and returns without waiting. The bindings and input events are captured
+     * now, so the host may rebind and submit again; one context's submissions run in order. Stores
+     * in `output_events` one reference for each output, which the host releases. Several may be
+     * the same event. Once all are signalled, the work touches no buffer. [invocation] */
+    SpliceStatus (*InvokeAsync)(SpliceVendorInvocation *invocation,
+                                const SpliceInvokeOptions *options, SpliceEvent **output_events,
+                                SpliceError *error);
+
+    /* Asks the context's submissions to stop, and returns without waiting. Their events are still
+     * signalled: with SPLICE_CANCELLED, or with their result if it came too late. [invocation] */
+    void (*Cancel)(SpliceVendorInvocation *invocation);
+} SpliceAsyncInterface;
+
+SPLICE_END_DECLS
+#endif

@@ -1,0 +1,45 @@
+/* A file in mali_opencl's cache, in the directory TMPDIR. It is read only if it is what would have
+ * been written. An input of even length first has its checksum mended. */
+#include "mali_opencl/cache.h"
+
+#include <unistd.h>
+
+#include "fuzz.h"
+
+static void write_file(const char *path, const uint8_t *data, size_t size) {
+    FILE *file = fopen(path, "wb");
+    CHECK(file && fwrite(data, 1, size, file) == size && fclose(file) == 0);
+}
+
+static void check_file(const char *path, const uint8_t *data, size_t size) {
+    size_t length;
+    void *contents = read_file(path, &length);
+    CHECK(length == size && memcmp(contents, data, size) == 0);
+    free(contents);
+}
+
+SpliceStatus fuzz_target(uint8_t *data, size_t size, Counter *counter, SpliceError *error) {
+    const char *directory = getenv("TMPDIR");
+    const uint64_t key = (uint64_t)getpid();
+    MaliCache cache = {.host = NULL};
+    char path[FUZZ_PATH_CAPACITY];
+    CHECK(directory && mali_cache_locate(&cache, directory, error) == SPLICE_OK);
+    (void)snprintf(path, sizeof path, "%s/%016llx.entry", directory, (unsigned long long)key);
+    if (size > sizeof key && size % 2 == 0) {
+        const uint64_t checksum = mali_hash(key, data + sizeof key, size - sizeof key);
+        memcpy(data, &checksum, sizeof checksum);
+    }
+    write_file(path, data, size);
+
+    SplicePool pool = {&counter->allocator, NULL};
+    size_t length;
+    const void *bytes = mali_cache_read(&cache, "entry", key, &pool, &length);
+    CHECK(unlink(path) == 0);
+    if (bytes) {
+        mali_cache_write(&cache, "entry", key, bytes, length);
+        check_file(path, data, size);
+        CHECK(unlink(path) == 0);
+    }
+    SplicePoolFree(pool);
+    return bytes ? SPLICE_OK : SPLICE_FAIL(error, SPLICE_CORRUPT, "the entry is absent");
+}
