@@ -81,25 +81,31 @@ class FrameQueue:
         with self._lock:
             if self._closed:
                 raise Error(CLOSED)
-            if len(self.threads) < self._width:
-                thread = threading.Thread(target=self._serve, name="splice-frame", daemon=True)
-                thread.start()
-                self.threads.add(thread)
-                _used.add(self)
-            self._waiting.append(frame)
-            self._unfinished[frame.future] = None
+            _used.add(self)
+            try:
+                self._unfinished[frame.future] = None
+                self._waiting.append(frame)
+                if len(self.threads) < self._width:
+                    thread = threading.Thread(target=self._serve, name="splice-frame", daemon=True)
+                    thread.start()
+                    self.threads.add(thread)
+            except BaseException:  # Ctrl-C, or no more threads. Nothing may wait for this frame.
+                frame.future.cancel()
+                self._unfinished.pop(frame.future, None)
+                raise
         return frame.future
 
     def _serve(self) -> None:
+        thread = threading.current_thread()
         while True:
             with self._lock:
-                if not self._waiting:
-                    self.threads.remove(threading.current_thread())
+                if not self._waiting or thread not in self.threads:
+                    self.threads.discard(thread)
                     return
                 frame = self._waiting.popleft()
             frame.serve()
             with self._lock:
-                del self._unfinished[frame.future]
+                self._unfinished.pop(frame.future, None)
 
     def drain(self) -> None:
         """Waits for the frames submitted so far. A frame's callback cannot, and does not."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from splice.names import visible_message
 from splice.native._ffi import ffi, lib
-from splice.native.handle import CData, text
+from splice.native.handle import CData, interrupted, text
 
 _LEVELS = {lib.SPLICE_LOG_DEBUG: logging.DEBUG, lib.SPLICE_LOG_INFO: logging.INFO}
 
@@ -57,9 +57,16 @@ def python_step_span(context: CData, step: int, span: CData) -> None:
     ffi.from_handle(context).append((step, _read_span(span)))
 
 
+def _on_error(_kind: type, cause: BaseException, _traceback: object) -> None:
+    if isinstance(cause, Exception):
+        logging.getLogger("splice").error("a callback raised", exc_info=cause)
+    else:
+        interrupted.cause = cause
+
+
 log, write, metric = lib.python_log, lib.python_write, lib.python_metric
 span, step_span = lib.python_span, lib.python_step_span
 
-ffi.def_extern(error=lib.SPLICE_OUT_OF_MEMORY)(python_write)
+ffi.def_extern(error=lib.SPLICE_OUT_OF_MEMORY, onerror=_on_error)(python_write)
 for _function in (python_log, python_metric, python_span, python_step_span):
-    ffi.def_extern()(_function)
+    ffi.def_extern(onerror=_on_error)(_function)

@@ -44,7 +44,7 @@ def call(function: Callable[..., int], *arguments: object) -> None:
         status = function(*arguments, error)
     except OverflowError as cause:
         raise InputError(f"{function.__name__}: an argument is out of range: {cause}") from None
-    if status:
+    if status or vars(interrupted):
         raise failure(status, error)
 
 

@@ -16,6 +16,7 @@ from splice.planning.survey import Survey
 from splice.planning.vendors import Device
 
 _STRICT_REMEDY = "\nList a vendor that takes them, or allow fallback by turning strict off."
+_DOUBT = 1.05  # Timings are noisy, so a split must beat each single vendor by this factor.
 _CLOSE = 2  # A plan that is priced within this factor of the best is worth timing.
 
 
@@ -127,13 +128,13 @@ def _race(
     problem: Problem, estimated: Owners, devices: Sequence[Device], stopwatch: Stopwatch
 ) -> tuple[Owners, float]:
     """Operators' times miss fusion, caches and overlap, so whole plans have the last word."""
-    whole = [problem.favouring(device) for device in problem.devices]
-    prices = {tuple(each): problem.price(each) for each in (*whole, estimated, solve(problem))}
+    singles = [tuple(problem.favouring(device)) for device in problem.devices]
+    prices = {tuple(each): problem.price(each) for each in (*singles, estimated, solve(problem))}
     best = min(prices.values())
     entrants = [o for o, p in prices.items() if not p.excess and p.total <= _CLOSE * best.total]
     times = stopwatch.race(
         [Decision([Choice(devices[d]) for d in each], problem.regions(each)) for each in entrants]
     )
     results = dict(zip(entrants, times or [prices[each].total for each in entrants], strict=True))
-    winner = min(results, key=results.__getitem__)
+    winner = min(results, key=lambda each: results[each] * (1 if each in singles else _DOUBT))
     return winner, results[winner]
