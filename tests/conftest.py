@@ -26,6 +26,7 @@ def pytest_configure(config):
     # work-group size.
     os.environ["XDG_CACHE_HOME"] = str(ROOT / "build" / "cache")
     os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy spins them in each new process.
     if config.getoption("--all"):
         os.environ[REQUIRE_ALL] = "1"
 

@@ -7,11 +7,17 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+_ARGUMENTS = (
+    "-Wno-ignored-optimization-argument",  # The flags are for gcc.
+    # The analyser spends all that it is allowed on any function with nested loops.
+    *("-Xclang", "-analyzer-config", "-Xclang", "max-nodes=30000"),
+)
+
 
 def tidy(build: Path, source: Path) -> str:
     """The findings for one file, or nothing."""
-    lenient = "--extra-arg=-Wno-ignored-optimization-argument"  # The flags are for gcc.
-    command = ["clang-tidy", "--quiet", lenient, "-p", str(build), str(source)]
+    extra = [f"--extra-arg={argument}" for argument in _ARGUMENTS]
+    command = ["clang-tidy", "--quiet", *extra, "-p", str(build), str(source)]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     return done.stdout + done.stderr if done.returncode else ""
 

@@ -32,6 +32,7 @@ SpliceStatus handle_memory(Request *request, SpliceError *error) {
 static SpliceStatus open_view(Request *request, const Device *device, SpliceBufferInfo info,
                               bool may_share, SpliceBuffer **buffer, SpliceError *error) {
     Memory *memory = request_find(request, info.handle, KIND_MEMORY);
+    SPLICE_TRY(reader_finish(&request->in, error)); /* Finding it may have run out of memory. */
     const SpliceBufferInfo *whole = memory ? &memory->buffer->info : NULL;
     if (!whole || info.kind != whole->kind || info.offset < whole->offset ||
         info.offset + info.size > whole->offset + whole->size) {

@@ -106,7 +106,8 @@ def assertions():
     wide, narrow = _evaluate(WIDE, expressions), _evaluate(NARROW, expressions)
     text = re.sub(both, lambda found: f"{wide[found[1]]}, {narrow[found[1]]}", text)
     text = re.sub(single, lambda found: wide[found[1]], text)
-    return f'/* Generated at the release. Never edit it. */\n#include "../frozen.h"\n{_includes()}\n{text}\n'
+    head = '/* Generated at the release. Never edit it. */\n#include "../frozen.h"\n'
+    return f"{head}{_includes()}\n{text}\n"
 
 
 def exports(library):

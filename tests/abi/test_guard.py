@@ -119,7 +119,8 @@ def test_the_guard_names_a_symbol_that_is_dropped(host_build, tmp_path):
         (ROOT / "dispatch_core/libsplice.map").read_text().replace("SpliceModelRun;", "")
     )
     archive = host_build.library.with_name("libsplice_core.a")
-    options = f"-Wl,-soname,libsplice.so.1,--version-script,{script},--whole-archive,{archive},--no-whole-archive"
-    native.run("cc", "-shared", options, "-o", library)
+    names = f"-Wl,-soname,libsplice.so.1,--version-script,{script}"
+    contents = f"-Wl,--whole-archive,{archive},--no-whole-archive"
+    native.run("cc", "-shared", names, contents, "-o", library)
     missing = set(RELEASES[0].lines("symbols.txt")) - set(c_surface.exports(library))
     assert missing == {"SpliceModelRun@SPLICE_1.0"}

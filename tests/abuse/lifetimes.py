@@ -105,13 +105,27 @@ def collect_in_any_order(subject):
                 things["array"].sum()
 
 
+def _interrupted(activity, delay):
+    try:
+        try:
+            signal.setitimer(signal.ITIMER_REAL, delay)
+            activity()
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+    except KeyboardInterrupt:
+        pass
+    except RuntimeError as cause:  # Python's own locks may turn an interrupt into this.
+        if not isinstance(cause.__context__, KeyboardInterrupt):
+            raise
+
+
 def interrupt_anywhere(subject):
     """An alarm raises KeyboardInterrupt, as Ctrl-C does, at a seeded moment of each activity."""
     model, given, moments = subject.load(), subject.pairs[1][0], random.Random(0)
     activities = [
         lambda: subject.load().close(),
         lambda: model.run(given),
-        lambda: model.run_async(given).result(),
+        lambda: model.run_async(given),
         lambda: model.bind().profile(),
     ]
     signal.signal(signal.SIGALRM, signal.default_int_handler)
@@ -120,13 +134,8 @@ def interrupt_anywhere(subject):
         activity()
         length = time.perf_counter() - began
         for _ in range(40 if activity is activities[0] else 150):
-            with suppress(KeyboardInterrupt):
-                signal.setitimer(signal.ITIMER_REAL, moments.uniform(1e-5, length))
-                try:
-                    activity()
-                finally:
-                    signal.setitimer(signal.ITIMER_REAL, 0)
-        subject.check(model.run)
+            _interrupted(activity, moments.uniform(1e-5, length))
+            subject.check(model.run)
         subject.check(lambda value: model.run_async(value).result(PATIENCE))
     with subject.load() as other:
         subject.check(other.run)

@@ -47,18 +47,24 @@ def test_layout_is_portable(header):
         assert not re.search(r"\b(int|long|short|unsigned|size_t|enum)\b|: *\d+;|#", body)
 
 
-@pytest.mark.parametrize(
-    ("compiler", "padding"),
-    [("cc", "padding (?:struct size|size of)"), ("arm-linux-gnueabihf-gcc", "padding")],
-)
-def test_no_field_can_hide_in_padding(compiler, padding):
-    """One appended there would leave `struct_size` as it was, and one inserted would move none."""
-    need_program(compiler, "gcc-arm-linux-gnueabihf")
+def padding(compiler):
+    """Each place that has some, and whether that is the end of a struct."""
     source = "".join(f'#include "{header}"\n' for header in HEADERS)
-    source += "struct control { uint64_t a; uint32_t b; };"
+    source += "struct control { uint32_t a; uint64_t b; uint32_t c; };"
     command = compiler, "-xc", "-Wpadded", "-fsyntax-only", "-I", ROOT / "include", "-"
     warnings = subprocess.run(command, input=source, capture_output=True, text=True).stderr
-    assert re.findall(rf"^(.*?):\d+:.*warning: {padding}", warnings, re.MULTILINE) == ["<stdin>"]
+    found = re.findall(r"^(.*?):(\d+):.*warning: padding (struct size|size of)?", warnings, re.M)
+    return {(path, line, bool(at_the_end)) for path, line, at_the_end in found}
+
+
+def test_no_field_can_hide_in_padding():
+    """At the end it would leave `struct_size` as it was. Elsewhere it must move another field on
+    at least one width.
+    """
+    need_program("arm-linux-gnueabihf-gcc", "gcc-arm-linux-gnueabihf")
+    wide, narrow = padding("cc"), padding("arm-linux-gnueabihf-gcc")
+    assert [path for path, _, at_the_end in wide | narrow if at_the_end] == ["<stdin>"]
+    assert [path for path, _, at_the_end in wide & narrow if not at_the_end] == ["<stdin>"]
 
 
 def test_a_vendor_exports_one_symbol_and_links_nothing_of_splice(host_build):

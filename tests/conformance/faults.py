@@ -73,7 +73,6 @@ FAULTS = {
     "swallows_failures": ("8.2", "events"),
     "overtakes": ("8.3", "events.runs_in_order"),
     "cancel_waits": ("8.3", "events.cancels_without_waiting"),
-    "keeps_input_events": ("8.2", "events.lets_an_input_event_be_replaced"),
     "lets_one_context_wait": ("8.6", "events.feeds_its_own_events"),
     "private_state": ("8.8", "executables.contexts_behave_alike"),
     "closes_the_file": ("8.9", "bytecode.loads_from_a_file"),
@@ -97,6 +96,7 @@ VARIATIONS = {
     "hangs": ("5.5", "life_cycle.runs_something"),
     "reads_ahead": ("7.6", "buffers.keeps_to_its_ports"),
     "writes_input": ("7.6", "buffers.keeps_to_its_ports"),
+    "keeps_input_events": ("8.2", "events.lets_an_input_event_be_replaced"),
     "drops_failed_work": ("8.1", "events.passes_on_a_failed_input"),
 }
 

@@ -1,4 +1,6 @@
-"""Every correct vendor passes. The numerical checks have tests of their own in tests/numbers."""
+"""Every correct vendor passes. The numerical checks have tests of their own in tests/numbers, and
+tests/sdk runs the whole suite on `cpu`.
+"""
 
 import pytest
 
@@ -26,10 +28,6 @@ def assert_conforms(vendor, folder, *numbers, without=(), **settings):
 def test_a_vendor_without_the_kit(plain, tmp_path):
     passed = assert_conforms(plain, tmp_path, "ADD", "graphs_int8", "control_flow")
     assert {"bytecode", "events", "graphs", "handlers"} < {n.partition(".")[0] for n in passed}
-
-
-def test_cpu(tmp_path):
-    assert_conforms("cpu", tmp_path, "CONV_2D")
 
 
 def test_reference(tmp_path):

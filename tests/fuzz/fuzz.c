@@ -39,13 +39,13 @@ void fuzz_start(void) {
     CHECK_OK(fuzz_environment(NULL, &held, &error));
 }
 
-SpliceStatus fuzz_try(const uint8_t *data, size_t size, Counter *counter) {
-    SpliceError error = {""};
+SpliceStatus fuzz_try(const uint8_t *data, size_t size, Counter *counter, SpliceError *error) {
+    error->message[0] = '\0';
     uint8_t *copy = copy_aligned(data, size);
     counter->largest = FUZZ_LARGEST;
-    const SpliceStatus status = fuzz_target(copy, size, counter, &error);
+    const SpliceStatus status = fuzz_target(copy, size, counter, error);
     free(copy);
-    CHECK(status == SPLICE_OK || error.message[0]);
+    CHECK(status == SPLICE_OK || error->message[0]);
     CHECK(counter->live == 0);
     return status;
 }

@@ -15,7 +15,7 @@ SpliceStatus fuzz_target(uint8_t *data, size_t size, Counter *counter, SpliceErr
 void fuzz_start(void);
 
 /* Runs the target on a copy. It must succeed or give a message, and must leak nothing. */
-SpliceStatus fuzz_try(const uint8_t *data, size_t size, Counter *counter);
+SpliceStatus fuzz_try(const uint8_t *data, size_t size, Counter *counter, SpliceError *error);
 
 /* Those of this build. The list ends with NULL. */
 extern const char *const FUZZ_VENDOR_DIRS[];

@@ -13,6 +13,6 @@ int LLVMFuzzerInitialize(int *count, char ***arguments) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Counter counter;
     counter_start(&counter);
-    (void)fuzz_try(data, size, &counter);
+    (void)fuzz_try(data, size, &counter, &(SpliceError){""});
     return 0;
 }

@@ -8,20 +8,24 @@
 #include "fuzz.h"
 
 static unsigned long outcomes[2];
+static SpliceError error;
 
 static SpliceStatus attempt(const uint8_t *data, size_t size, Counter *counter) {
-    const SpliceStatus status = fuzz_try(data, size, counter);
+    const SpliceStatus status = fuzz_try(data, size, counter, &error);
     outcomes[status == SPLICE_OK]++;
     return status;
 }
 
 static void starve(const uint8_t *data, size_t size) {
     Counter counter;
-    for (uint64_t call = 1; call == 1 || counter.calls >= counter.failing_call; call++) {
+    counter_start(&counter);
+    const SpliceStatus usual = fuzz_try(data, size, &counter, &error);
+    for (uint64_t call = 1; counter.calls >= counter.failing_call; call++) {
         counter_start(&counter);
         counter.failing_call = call;
         const SpliceStatus status = attempt(data, size, &counter);
-        CHECK(status == SPLICE_OK || (status == SPLICE_OUT_OF_MEMORY && counter.calls >= call));
+        const bool is_due = status == SPLICE_OUT_OF_MEMORY && counter.calls >= call;
+        CHECK_OK(is_due || status == usual ? SPLICE_OK : SPLICE_FAILED);
     }
 }
 

@@ -4,6 +4,7 @@
  *
  * If RECORDING_HOST is set, that command is really started, so that it can record a seed. */
 #include <pthread.h>
+#include <sched.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -12,12 +13,13 @@
 #include "splice/remote.h"
 #include "tape.h"
 
-/* The proxy has one process at a time. */
+/* The proxy uses one process at a time, but may start it while one that it gave up on is ending. */
 static struct {
     Tape tapes[OP_COUNT]; /* Where each kind of reply was last found. */
     int stream;
     pthread_t thread;
-} actor;
+    atomic_flag is_busy;
+} actor = {.is_busy = ATOMIC_FLAG_INIT};
 
 static void say(FrameHeader header, const uint8_t *message) {
     Writer frame;
@@ -79,6 +81,9 @@ SpliceStatus start_actor(const char *const *command, const char *const *variable
     if (*command[0]) {
         return start_process(command, variables, leads_group, child, error);
     }
+    while (atomic_flag_test_and_set(&actor.is_busy)) {
+        (void)sched_yield();
+    }
     int ends[2];
     CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
     *child = (OsChild){.id = 0, .stream = ends[0], .errors = -1};
@@ -93,6 +98,7 @@ OsExit end_actor(const OsChild *child, uint64_t patience_ns) {
     }
     os_stream_finish(child->stream, true);
     CHECK(pthread_join(actor.thread, NULL) == 0);
+    atomic_flag_clear(&actor.is_busy);
     return (OsExit){0, 0, false};
 }
 

@@ -15,18 +15,25 @@ SpliceStatus open_in_build(const char *path, void **library, SpliceError *error)
                : SPLICE_FAIL(error, SPLICE_NOT_FOUND, "this build has no such vendor");
 }
 
+enum { SERIAL_AT = 12 }; /* In a frame. Only a notice has the serial number 0. */
+
 typedef struct Tally {
     uint32_t replies;
     SpliceStatus first_refusal;
+    SpliceError *error;
 } Tally;
 
 static void count_reply(void *context, const Writer *frame) {
     Tally *tally = context;
     CHECK(!frame->failed);
-    if (frame_op(frame) != OP_LOG) {
-        const SpliceStatus status = (SpliceStatus)load_u32(frame->bytes + FRAME_HEADER_SIZE);
+    if (load_u32(frame->bytes + SERIAL_AT) != 0) {
+        Reader reply = {.bytes = frame->bytes + FRAME_HEADER_SIZE,
+                        .size = frame->size - FRAME_HEADER_SIZE};
+        const SpliceStatus status = (SpliceStatus)get_u32(&reply);
         tally->replies++;
-        tally->first_refusal = tally->first_refusal ? tally->first_refusal : status;
+        if (status != SPLICE_OK && tally->first_refusal == SPLICE_OK) {
+            tally->first_refusal = SPLICE_FAIL(tally->error, status, "%s", get_string(&reply));
+        }
     }
 }
 
@@ -46,7 +53,7 @@ SpliceStatus fuzz_target(uint8_t *data, size_t size, Counter *counter, SpliceErr
         return SPLICE_FAIL(error, SPLICE_UNSUPPORTED, "passed over");
     }
     Tape tape = {data, size};
-    Tally tally = {0, SPLICE_OK};
+    Tally tally = {0, SPLICE_OK, error};
     Server server = {.allocator = &counter->allocator,
                      .send = count_reply,
                      .context = &tally,
@@ -61,10 +68,11 @@ SpliceStatus fuzz_target(uint8_t *data, size_t size, Counter *counter, SpliceErr
         if (message) {
             memcpy(message, recorded, header.size);
         }
+        header.serial = number;
         server_answer(&server, &header, message, -1);
         release_inputs(&server);
         CHECK(tally.replies == number);
     }
     server_close(&server);
-    return SPLICE_FAIL(error, tally.first_refusal, "a request was refused");
+    return tally.first_refusal;
 }

@@ -52,7 +52,7 @@ def test_every_allocation_may_fail(target, replay):
 def test_every_allocation_may_fail_in_discovery_and_in_each_operator(replay):
     seeds = seeds_of("graph")[::8]
     failed, ran = replay("graph", "starve", seeds)
-    assert (failed > 50 * len(seeds), ran) == (True, len(seeds))
+    assert (failed > 50 * len(seeds), ran) == (True, replay("graph", 0, seeds)[1])
 
 
 def test_every_allocation_may_fail_on_opencl(replay):

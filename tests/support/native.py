@@ -19,16 +19,15 @@ CROSS = {
 SANITIZE = [
     "-Db_sanitize=address,undefined",
     "-Db_lundef=false",
-    "-Dc_args=-fno-sanitize-recover=all",
+    "-Dc_args=-fno-sanitize-recover=all -g1",  # Lines are enough for a report, and quicker.
     "-Doptimization=1",
-    "-Ddebug=true",
 ]
 LIBFUZZER = [
     "-Dlibfuzzer=true",
-    "-Dc_args=-fno-sanitize-recover=all -fsanitize=fuzzer-no-link",
+    "-Dc_args=-fno-sanitize-recover=all -fsanitize=fuzzer-no-link -g1",
     "-Dwerror=false",
 ]
-THREAD = ["-Db_sanitize=thread", "-Db_lundef=false", "-Doptimization=0", "-Ddebug=true"]
+THREAD = ["-Db_sanitize=thread", "-Db_lundef=false", "-Doptimization=0", "-Dc_args=-g1"]
 
 
 def run(*command, variables=None, **options):

@@ -1,7 +1,8 @@
 """`splice demo`: a generated model, on each vendor that is present."""
 
 from dataclasses import asdict
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any
 
 import numpy as np
 import typer
@@ -11,6 +12,7 @@ from splice.cli import options, report
 from splice.cli.inspect import plan_json, print_memory, print_partitions
 from splice.cli.timing import measure
 from splice.demo import network
+from splice.files import write_atomically
 from splice.graph.ir import Array, Graph
 from splice.graph.tflite_writer import write_tflite
 from splice.planning.vendors import discover
@@ -23,10 +25,22 @@ def demo(
     threads: options.Threads = None,
     library_dirs: options.LibraryDirs = None,
     settings: options.Options = None,
+    save: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write the model as a .tflite file, and run nothing."),
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Run a built-in model on each vendor and split among them; check and time the results."""
-    graph = _with_logits(network.quantized_graph())
+    graph = network.quantized_graph()
+    if save is not None:
+        write_atomically(save, write_tflite(graph))
+        if as_json:
+            report.print_json({"saved": str(save)})
+        else:
+            report.say(f"Wrote {save}: an untrained int8 network in the shape of MobileNetV2.")
+        return
+    graph = _with_logits(graph)
     data = write_tflite(graph)
     pictures = [network.picture(seed) for seed in range(_PICTURES)]
 
