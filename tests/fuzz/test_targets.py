@@ -37,6 +37,8 @@ def test_damaged_inputs_fail_or_run_safely(target, rounds, replay):
     failed, ran = replay(target, rounds, seeds)
     assert failed + ran == rounds * len(seeds)
     assert min(failed, ran) > (failed + ran) / 20, "the damage does not reach both outcomes"
+    finds = [path.read_bytes() for path in Path(__file__).parent.glob(f"finds/{target}-*")]
+    assert sum(replay(target, 0, [*finds, *seeds])) == len(finds) + len(seeds)
 
 
 @pytest.mark.parametrize("target", ["plan", "requests", "replies"])
@@ -65,10 +67,3 @@ def test_every_allocation_may_fail_on_opencl(replay):
 def test_the_simulators_thread_has_no_data_race(replay):
     _, ran = replay("ethos", 100, seeds_of("ethos")[:1], "thread")
     assert ran > 10
-
-
-@pytest.mark.parametrize(
-    "path", sorted(Path(__file__).parent.glob("finds/*")), ids=lambda p: p.name
-)
-def test_an_earlier_find(path, replay):
-    assert sum(replay(path.name.partition("-")[0], 0, [path.read_bytes()])) == 1

@@ -45,9 +45,8 @@ def assert_it_works(shell):
 
 def test_from_a_git_url(source, tmp_path):
     shell = Shell(tmp_path)
-    shell.run(
-        f"{ENVIRONMENT}; pip install -q {BUILD} 'splice-dispatch[conformance] @ git+file://{source}'"
-    )
+    url = f"git+file://localhost{source}"
+    shell.run(f"{ENVIRONMENT}; pip install -q {BUILD} 'splice-dispatch[conformance] @ {url}'")
     assert_it_works(shell)
 
 
