@@ -8,9 +8,15 @@
         step(11)
 
 #if defined(__AVX2__)
+#if defined(__AVX512VNNI__) && defined(__AVX512VBMI__)
+enum { BYTE_PRODUCTS = 64, FLOAT_PRODUCTS = 16 };
+#define BYTES(i) "vpdpbusd %%zmm13, %%zmm14, %%zmm" #i "\n"
+#define FLOATS(i) "vfmadd231ps %%zmm13, %%zmm14, %%zmm" #i "\n"
+#else
 enum { BYTE_PRODUCTS = 16, FLOAT_PRODUCTS = 8 };
 #define BYTES(i) "vpmaddwd %%ymm13, %%ymm14, %%ymm15\nvpaddd %%ymm15, %%ymm" #i ", %%ymm" #i "\n"
 #define FLOATS(i) "vfmadd231ps %%ymm13, %%ymm14, %%ymm" #i "\n"
+#endif
 #define CLEAR "vzeroall"
 #define CLOBBER(i) "xmm" #i,
 #else

@@ -40,8 +40,8 @@ def _layer(case, kind, dtype, image, taps, channels, stride=1, dilation=1):
 
 def gemm(case, dtype):
     """Each height of tile with each width, and each depth on both sides of every unrolling."""
-    shapes = [(r, case.integer(1, 40), c) for r in range(1, 7) for c in range(1, 18)]
-    shapes += [(case.integer(7, 13), d, case.integer(17, 33)) for d in range(1, 50)]
+    shapes = [(r, case.integer(1, 40), c) for r in range(1, 7) for c in range(1, 34)]
+    shapes += [(case.integer(7, 13), d, case.integer(17, 49)) for d in range(1, 50)]
     for rows, depth, columns in shapes:
         yield _layer(case, "CONV_2D", dtype, (1, rows, depth), (1, 1), columns)
     for depth, dilation in itertools.product(range(1, 12), (1, 2)):
@@ -51,13 +51,15 @@ def gemm(case, dtype):
 def winograd(case, dtype):
     for index in range(9):
         image = 8 + index % 3, 8 + index // 3, 16 + index
-        yield _layer(case, "CONV_2D", dtype, image, (3, 3), 24 - index)
+        yield _layer(case, "CONV_2D", dtype, image, (3, 3), 32 - 2 * index)
 
 
 def depthwise(case, dtype):
     windows = [((3, 3), 1, 1), ((3, 3), 2, 1), ((5, 5), 1, 1), ((5, 5), 2, 1), ((3, 3), 1, 2)]
     windows += [((5, 5), 1, 3), ((2, 4), 1, 2), ((7, 1), 3, 1)]
-    for (taps, stride, dilation), channels in itertools.product(windows, range(2, 18)):
+    for (taps, stride, dilation), channels in itertools.product(
+        windows, [*range(2, 18), 25, 31, 33]
+    ):
         image = channels % 5 + 1, channels % 7 + 1, channels
         yield _layer(case, "DEPTHWISE_CONV_2D", dtype, image, taps, channels, stride, dilation)
 
@@ -71,6 +73,7 @@ def maps(case, dtype):
             other = case.choice((3, count), (count,), (3, 1))
             operands = [case.operand((3, count), dtype), case.operand(other, dtype)]
             yield case.operator(kind, operands, dtype, case.quantization(dtype, 0.05, 0.4))
+    for count in range(1, 82):
         x = case.operand((count,), dtype)
         yield case.operator("LEAKY_RELU", [x], dtype, case.quantization(dtype), alpha=0.25)
         yield case.operator("RELU", [x], dtype, case.quantization(dtype))

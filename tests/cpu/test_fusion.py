@@ -1,5 +1,7 @@
 """What `cpu` does across operators, seen in its profile and held to the plain results."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -9,7 +11,7 @@ from splice.conformance.numbers.cases.network import Network
 from splice.graph.operators.spec import Activation
 from tests.cpu.targets import SANITIZED
 from tests.support import native, oracles
-from tests.support.cases import FLOAT_AND_8_BIT, ISAS, Case
+from tests.support.cases import FLOAT_AND_8_BIT, Case
 
 
 def kernels_of(net, outputs, **options):
@@ -22,9 +24,7 @@ def kernels_of(net, outputs, **options):
         )
         with model.bind() as bound:
             names = "+".join(kernel.kernel for kernel in bound.profile()).split("+")
-    return [
-        name.removeprefix("q8_").removeprefix("f32_").split(f"_{ISAS[-1][:4]}")[0] for name in names
-    ]
+    return [re.sub(r"^(q8|f32)_|_(avx|neon|portable).*", "", name) for name in names]
 
 
 @pytest.mark.parametrize("dtype", ["float32", "int8"])

@@ -42,6 +42,8 @@ def every_kernel(isa):
     both = [f"{t}_{name}" for t in ("f32", "q8") for name in ("depthwise", "fold", "blend")]
     names = [*maps, *both, "f32_gemm", "f32_winograd", "f32_softmax"]
     extended = {"q8_gemm_neon_dot", "q8_depthwise_neon_dot"} if isa != base else set()
+    if isa == "avx512":
+        extended = {"q8_gemm_avx512_dot", "q8_depthwise_avx512_dot"}
     return {f"q8_gemm_{isa}", *(f"{name}_{base}" for name in names), *extended}
 
 

@@ -77,7 +77,7 @@ class Case(generated.Case):
 
 def available_isas():
     library = discover().find_library("cpu")
-    for isa in ("portable", "avx2", "neon", "neon_dot", "neon_i8mm"):
+    for isa in ("portable", "avx2", "avx512", "neon", "neon_dot", "neon_i8mm"):
         try:
             chosen = library.initialize({"isa": isa}, threads=1).get_capabilities().name
         except splice.VendorError:

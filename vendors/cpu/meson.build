@@ -1,6 +1,11 @@
+avx512 = []
+foreach part : ['f', 'bw', 'dq', 'vl', 'vbmi', 'vnni']
+  avx512 += '-mavx512' + part
+endforeach
+
 # Only a microkernel file gets an instruction set's flags, so nothing else can raise SIGILL.
 instruction_sets = {
-  'x86_64': {'avx2': ['-mavx2', '-mfma']},
+  'x86_64': {'avx2': ['-mavx2', '-mfma'], 'avx512': avx512, 'avx512_dot': avx512},
   'aarch64': {
     'neon': [],
     'neon_dot': ['-march=armv8.2-a+dotprod'],

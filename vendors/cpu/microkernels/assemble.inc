@@ -5,8 +5,9 @@
  *     widen, saturate, Narrower         between Bytes and PER_BLOCK Ints
  *     scale, Scaler                     kit_rescale in each lane
  *     q8_multiply, f32_multiply         a tile's products for one segment, with Q8_* and F32_*
+ *     q8_arrange, q8_restore            optional, with Q8_REARRANGES: sums to and from its layout
  *     q8_column, q8_tap                 see depthwise.inc
- *     q8_table                          optional, with HAS_Q8_TABLE
+ *     q8_table, q8_stage                optional, with HAS_Q8_TABLE and HAS_Q8_STAGE
  */
 #include "cpu/microkernels/finish.h"
 
@@ -28,7 +29,7 @@ const CpuMicrokernels TABLE = {
     .isa = ISA,
     .gemm_q8 = &(const CpuGemmKernel)Q8_GEMM_KERNEL,
     .gemm_f32 = &(const CpuGemmKernel)F32_GEMM_KERNEL("f32_gemm_" ISA, F32_SPEED),
-    .depthwise_q8 = &(const CpuDepthwiseKernel)Q8_DEPTHWISE_KERNEL,
+    .depthwise_q8 = &(const CpuDepthwiseKernel)Q8_DEPTHWISE_KERNEL(0),
     .depthwise_f32 = &(const CpuDepthwiseKernel)F32_DEPTHWISE_KERNEL,
     .maps = {CPU_MAPS(LIST_MAP)},
     .fold_q8 = q8_fold,

@@ -39,7 +39,7 @@ INLINE void f32_store(const f32_Slice *slice, const Floats *upper, const Floats 
 
 #define F32_DEPTHWISE_KERNEL                                                                       \
     {"f32_depthwise_" ISA,                                                                         \
-     LANES,                                                                                        \
+     {LANES, 0},                                                                                   \
      1,                                                                                            \
      sizeof(float),                                                                                \
      {{f32_3x3, f32_3x3_by_2}, {f32_5x5, f32_5x5_by_2}},                                           \

@@ -10,10 +10,10 @@ typedef struct q8_Slice {
 } q8_Slice;
 
 INLINE q8_Slice q8_slice(const char *packed, const CpuOutput *finish) {
-    const CpuStripHeader *header = (const CpuStripHeader *)packed;
+    const StripHeader *header = (const StripHeader *)packed;
     q8_Slice slice;
     UNROLLED for (size_t v = 0; v < PER_STRIP; v++) {
-        slice.bias[v] = ints_load(header->biases + v * LANES);
+        slice.bias[v] = ints_load((*header)[CPU_BIASES] + v * LANES);
     }
     slice.rounding = rounding_for(strip_scalers(header, slice.scalers), finish);
     slice.narrower = narrower_make(finish);
@@ -31,15 +31,20 @@ INLINE void q8_scale_rows(const q8_Slice *slice, const Ints *upper, const Ints *
 
 INLINE void q8_store(const q8_Slice *slice, const Ints *upper, const Ints *lower,
                      char *const *outputs, size_t at) {
-    Ints values[PER_BLOCK];
+    Ints values[PER_TILE];
     WITH_ROUNDING(slice->rounding, q8_scale_rows(slice, upper, lower, rounding, values))
+#if VECTOR_BYTES == 64
+    bytes_store(outputs[1] + at, narrow(values + 1, &slice->narrower));
+    bytes_store(outputs[0] + at, narrow(values, &slice->narrower));
+#else
     const Bytes results = narrow(values, &slice->narrower);
     bytes_store_half(outputs[1] + at, results, 1);
     bytes_store_half(outputs[0] + at, results, 0);
+#endif
 }
 
 #define NAME(word) q8_##word
-#define SLICE CPU_STRIP
+#define SLICE STRIP
 #define GROUP Q8_GROUP
 #define VECTORS PER_STRIP
 #define Sum Ints
@@ -49,9 +54,9 @@ INLINE void q8_store(const q8_Slice *slice, const Ints *upper, const Ints *lower
 #define PADS_COUNT true
 #include "cpu/microkernels/depthwise.inc"
 
-#define Q8_DEPTHWISE_KERNEL                                                                        \
+#define Q8_DEPTHWISE_KERNEL(input_offset)                                                          \
     {"q8_depthwise_" ISA,                                                                          \
-     CPU_STRIP,                                                                                    \
+     {STRIP, input_offset},                                                                        \
      Q8_GROUP,                                                                                     \
      sizeof(Q8Tap),                                                                                \
      {{q8_3x3, q8_3x3_by_2}, {q8_5x5, q8_5x5_by_2}},                                               \

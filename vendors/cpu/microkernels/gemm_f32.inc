@@ -4,21 +4,21 @@
 
 INLINE void f32_tile(size_t rows, size_t strips, const CpuGemm *gemm, size_t column, size_t row) {
     const CpuPixel *pixels = gemm->pixels + row;
-    const char *strip = gemm->weights + column / CPU_STRIP * gemm->strip_size;
+    const char *strip = gemm->weights + column / STRIP * gemm->strip_size;
     const size_t vectors = strips * PER_STRIP;
-    Floats sums[MOST_TILE_ROWS][PER_BLOCK];
+    Floats sums[MOST_TILE_ROWS][PER_TILE];
     UNROLLED for (size_t v = 0; v < vectors; v++) {
         const Floats bias =
             floats_load(strip + v / PER_STRIP * gemm->strip_size + v % PER_STRIP * VECTOR_BYTES);
         UNROLLED for (size_t r = 0; r < rows; r++) { sums[r][v] = bias; }
     }
-    MULTIPLY_SEGMENTS(f32_multiply, F32Input, F32Input, gemm, strip + CPU_STRIP * sizeof(float));
+    MULTIPLY_SEGMENTS(f32_multiply, F32Input, F32Input, gemm, strip + STRIP * sizeof(float));
 
     const Floats low = floats_splat(gemm->finish.real_low);
     const Floats high = floats_splat(gemm->finish.real_high);
     const size_t columns = gemm->columns - column;
     char *output = gemm->output + column * sizeof(float);
-    if (columns >= strips * CPU_STRIP) {
+    if (columns >= strips * STRIP) {
         UNROLLED for (size_t r = 0; r < rows; r++) {
             char *pixel = output + pixels[r].output;
             UNROLLED for (size_t v = 0; v < vectors; v++) {
@@ -27,7 +27,15 @@ INLINE void f32_tile(size_t rows, size_t strips, const CpuGemm *gemm, size_t col
         }
         return;
     }
-    Floats results[MOST_TILE_ROWS][PER_BLOCK];
+#ifdef HAS_MASKS
+    UNROLLED for (size_t r = 0; r < rows; r++) {
+        UNROLLED for (size_t v = 0; v < vectors; v++) {
+            floats_store_some(output + pixels[r].output + v * VECTOR_BYTES,
+                              clamp(sums[r][v], low, high), columns - v * LANES);
+        }
+    }
+#else
+    Floats results[MOST_TILE_ROWS][PER_TILE];
     UNROLLED for (size_t r = 0; r < rows; r++) {
         UNROLLED for (size_t v = 0; v < vectors; v++) {
             results[r][v] = clamp(sums[r][v], low, high);
@@ -37,6 +45,7 @@ INLINE void f32_tile(size_t rows, size_t strips, const CpuGemm *gemm, size_t col
         copy_some(output + pixels[r].output, results[r], columns * sizeof(float), sizeof(float),
                   vectors * VECTOR_BYTES);
     }
+#endif
 }
 
 static __attribute__((noinline)) void f32_narrow_block(const CpuGemm *gemm, size_t column) {
@@ -48,8 +57,8 @@ static __attribute__((noinline)) void f32_wide_block(const CpuGemm *gemm, size_t
 }
 
 static void f32_gemm(const CpuGemm *gemm) {
-    for (size_t column = 0; column < gemm->columns; column += F32_STRIPS * CPU_STRIP) {
-        const bool wide = F32_STRIPS > 1 && gemm->columns - column > CPU_STRIP;
+    for (size_t column = 0; column < gemm->columns; column += F32_STRIPS * STRIP) {
+        const bool wide = F32_STRIPS > 1 && gemm->columns - column > STRIP;
         (wide ? f32_wide_block : f32_narrow_block)(gemm, column);
     }
 }
@@ -61,4 +70,4 @@ static void f32_stage(const void *restrict from, size_t count, void *restrict to
 }
 
 #define F32_GEMM_KERNEL(name, speed)                                                               \
-    {name, F32_ROWS, 1, sizeof(F32Input), sizeof(F32Input), speed, f32_gemm, f32_stage, NULL}
+    {name, {STRIP, 0}, 1, sizeof(F32Input), sizeof(F32Input), speed, f32_gemm, f32_stage, NULL}

@@ -3,93 +3,36 @@
 #include "cpu/microkernels/tiles.h"
 
 typedef struct Q8Block {
-    Ints biases[PER_BLOCK];
-    Scaler scalers[PER_BLOCK];
+    Ints biases[PER_TILE];
+    Scaler scalers[PER_TILE];
     Narrower narrower;
     bool limits; /* Usually the scales leave an activation nothing to do. */
     Rounding rounding;
-    const CpuStripHeader *header;
+    const StripHeader *header;
     char *output;
     size_t columns;
 } Q8Block;
 
-/* 16 results, not yet limited, which are a row of two strips or two rows of one. */
-INLINE Bytes q8_results(size_t rows, size_t strips, Ints sums[][PER_BLOCK], size_t first,
-                        const Q8Block *block, Rounding rounding) {
-    Ints values[PER_BLOCK];
-    UNROLLED for (size_t i = 0; i < PER_BLOCK; i++) {
-        const size_t v = i % (strips * PER_STRIP);
-        const size_t r = kit_min(first + i / (strips * PER_STRIP), rows - 1);
-        values[i] = scale(sums[r][v], &block->scalers[v], rounding);
-    }
-    return saturate(values, &block->narrower);
-}
-
-/* Scales of one half or more are rare, so tiles of every size share this. */
-static __attribute__((noinline)) void q8_finish_any(size_t rows, size_t strips,
-                                                    Ints sums[][PER_BLOCK], const CpuPixel *pixels,
-                                                    const Q8Block *block) {
-    const size_t columns = block->columns;
-    for (size_t r = 0; r < rows; r += 2 / strips) {
-        if (strips == 2) {
-            bytes_store_some(block->output + pixels[r].output,
-                             limit(q8_results(rows, 2, sums, r, block, GENERAL), &block->narrower),
-                             columns);
-            continue;
-        }
-        const Bytes results = limit(q8_results(rows, 1, sums, r, block, GENERAL), &block->narrower);
-        for (size_t i = 0; i < 2 && r + i < rows; i++) {
-            copy_some(block->output + pixels[r + i].output, (const char *)&results + i * CPU_STRIP,
-                      columns, 1, CPU_BLOCK);
-        }
-    }
-}
-
-INLINE void q8_finish(size_t rows, size_t strips, Ints sums[][PER_BLOCK], const CpuPixel *pixels,
-                      const Q8Block *block, Rounding rounding) {
-    char *output = block->output;
-    Bytes results[MOST_TILE_ROWS];
-    UNROLLED for (size_t r = 0; r < rows; r += 2 / strips) {
-        results[r] = q8_results(rows, strips, sums, r, block, rounding);
-    }
-    if (__builtin_expect(block->limits, 0)) {
-        UNROLLED for (size_t r = 0; r < rows; r += 2 / strips) {
-            results[r] = limit(results[r], &block->narrower);
-        }
-    }
-    if (__builtin_expect(block->columns == strips * CPU_STRIP, 1)) {
-        UNROLLED for (size_t r = 0; r < rows; r++) {
-            if (strips == 2) {
-                bytes_store(output + pixels[r].output, results[r]);
-            } else {
-                bytes_store_half(output + pixels[r].output, results[r - r % 2], r % 2);
-            }
-        }
-        return;
-    }
-    Bytes spilt[MOST_TILE_ROWS];
-    UNROLLED for (size_t r = 0; r < rows; r += 2 / strips) { spilt[r * strips / 2] = results[r]; }
-    const size_t columns = block->columns;
-    ROLLED for (size_t r = 0; r < rows; r++) {
-        copy_some(output + pixels[r].output, (const char *)spilt + r * strips * CPU_STRIP, columns,
-                  1, strips * CPU_STRIP);
-    }
-}
+#if VECTOR_BYTES == 64
+#include "cpu/microkernels/gemm_q8_wide.inc"
+#else
+#include "cpu/microkernels/gemm_q8_narrow.inc"
+#endif
 
 INLINE void q8_tile(size_t rows, size_t strips, const CpuGemm *gemm, const Q8Block *block,
                     size_t row) {
     const CpuPixel *pixels = gemm->pixels + row;
     const size_t vectors = strips * PER_STRIP;
-    Ints sums[MOST_TILE_ROWS][PER_BLOCK];
+    Ints sums[MOST_TILE_ROWS][PER_TILE];
     UNROLLED for (size_t r = 0; r < MOST_TILE_ROWS; r++) {
         UNROLLED for (size_t v = 0; v < vectors; v++) { sums[r][v] = block->biases[v]; }
     }
 #ifdef Q8_REARRANGES
-    q8_rearrange(rows, strips, sums);
+    q8_arrange(rows, strips, sums);
 #endif
     MULTIPLY_SEGMENTS(q8_multiply, Q8Input, int8_t, gemm, block->header + 1);
 #ifdef Q8_REARRANGES
-    q8_rearrange(rows, strips, sums);
+    q8_restore(rows, strips, sums);
 #endif
     if (__builtin_expect(gemm->row_terms != NULL, 0)) {
         UNROLLED for (size_t r = 0; r < rows; r++) {
@@ -103,7 +46,7 @@ INLINE void q8_tile(size_t rows, size_t strips, const CpuGemm *gemm, const Q8Blo
     } else if (__builtin_expect(block->rounding == RIGHTWARD, 1)) {
         q8_finish(rows, strips, sums, pixels, block, RIGHTWARD);
     } else {
-        Ints spilt[MOST_TILE_ROWS][PER_BLOCK];
+        Ints spilt[MOST_TILE_ROWS][PER_TILE];
         UNROLLED for (size_t r = 0; r < rows; r++) {
             UNROLLED for (size_t v = 0; v < vectors; v++) { spilt[r][v] = sums[r][v]; }
         }
@@ -123,16 +66,16 @@ static void q8_gemm(const CpuGemm *gemm) {
     Q8Block block;
     block.limits = gemm->finish.low > INT8_MIN || gemm->finish.high < INT8_MAX;
     block.narrower = narrower_make(&gemm->finish);
-    for (size_t column = 0; column < gemm->columns; column += Q8_STRIPS * CPU_STRIP) {
-        const char *strip = gemm->weights + column / CPU_STRIP * gemm->strip_size;
-        block.header = (const CpuStripHeader *)strip;
+    for (size_t column = 0; column < gemm->columns; column += Q8_STRIPS * STRIP) {
+        const char *strip = gemm->weights + column / STRIP * gemm->strip_size;
+        block.header = (const StripHeader *)strip;
         block.output = gemm->output + column;
-        block.columns = kit_min(gemm->columns - column, Q8_STRIPS * CPU_STRIP);
-        const bool wide = Q8_STRIPS > 1 && block.columns > CPU_STRIP;
+        block.columns = kit_min(gemm->columns - column, Q8_STRIPS * STRIP);
+        const bool wide = Q8_STRIPS > 1 && block.columns > STRIP;
         bool rightward = true;
         for (size_t s = 0; s <= wide; s++) {
-            const CpuStripHeader *header = (const CpuStripHeader *)(strip + s * gemm->strip_size);
-            memcpy(&block.biases[s * PER_STRIP], header->biases, sizeof header->biases);
+            const StripHeader *header = (const StripHeader *)(strip + s * gemm->strip_size);
+            memcpy(&block.biases[s * PER_STRIP], (*header)[CPU_BIASES], sizeof **header);
             rightward &= strip_scalers(header, &block.scalers[s * PER_STRIP]);
         }
         block.rounding = rounding_for(rightward, &gemm->finish);
@@ -140,11 +83,13 @@ static void q8_gemm(const CpuGemm *gemm) {
     }
 }
 
+#ifndef HAS_Q8_STAGE
 static void q8_stage(const void *restrict from, size_t count, void *restrict to) {
     for (size_t i = 0; i < count; i++) {
         ((Q8Input *)to)[i] = ((const int8_t *)from)[i];
     }
 }
+#endif
 
 static void q8_sum_rows(const CpuGemm *gemm, size_t depth, int32_t factor, int32_t *terms) {
     for (size_t row = 0; row < gemm->rows; row++) {
@@ -161,4 +106,12 @@ static void q8_sum_rows(const CpuGemm *gemm, size_t depth, int32_t factor, int32
 }
 
 #define Q8_GEMM_KERNEL                                                                             \
-    {"q8_gemm_" ISA, Q8_ROWS, Q8_STEP, sizeof(Q8Input), 1, Q8_SPEED, q8_gemm, q8_stage, q8_sum_rows}
+    {"q8_gemm_" ISA,                                                                               \
+     {STRIP, Q8_INPUT_OFFSET},                                                                     \
+     Q8_STEP,                                                                                      \
+     sizeof(Q8Input),                                                                              \
+     1,                                                                                            \
+     Q8_SPEED,                                                                                     \
+     q8_gemm,                                                                                      \
+     q8_stage,                                                                                     \
+     q8_sum_rows}

@@ -18,6 +18,7 @@ INLINE Q8Terms q8_terms(const CpuMap *map) {
         result.scalers[i] = scaler_make(ints_splat(given.multiplier), ints_splat(given.shift));
         result.roundings[i] = given.shift < 0 ? RIGHTWARD : GENERAL;
     }
+    result.roundings[2] = rounding_for(terms->scales[2].shift < 0, &map->finish);
     UNROLLED for (size_t i = 0; i < 2; i++) {
         result.halves[i] = terms->scales[i].multiplier == 1 << 30 && terms->scales[i].shift == 0;
         result.zero_points[i] = terms->zero_points[i];
@@ -33,15 +34,10 @@ INLINE void q8_steps(const Q8Terms *terms, size_t side, const int8_t *input, Int
 }
 
 INLINE void q8_rescale(const Q8Terms *terms, size_t which, Ints *values) {
-    if (terms->roundings[which] == RIGHTWARD) {
-        UNROLLED for (size_t v = 0; v < PER_BLOCK; v++) {
-            values[v] = scale(values[v], &terms->scalers[which], RIGHTWARD);
-        }
-    } else {
-        UNROLLED for (size_t v = 0; v < PER_BLOCK; v++) {
-            values[v] = scale(values[v], &terms->scalers[which], GENERAL);
-        }
-    }
+    WITH_ROUNDING(
+        terms->roundings[which], UNROLLED for (size_t v = 0; v < PER_BLOCK; v++) {
+            values[v] = scale(values[v], &terms->scalers[which], rounding);
+        })
 }
 
 /* As kit_add_operand. */
