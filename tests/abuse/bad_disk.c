@@ -13,11 +13,11 @@ enum { HEADER_SIZE = 8 }; /* A write of no more than this is let through. */
 
 static bool is_on_the_disk(int descriptor) {
     const char *disk = getenv("BAD_DISK");
-    char link[64];
-    char path[4096] = "";
-    (void)snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor);
-    return disk && readlink(link, path, sizeof path - 1) > 0 &&
-           strncmp(path, disk, strlen(disk)) == 0;
+    char path[64];
+    char found[4096] = "";
+    (void)snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
+    return disk && readlink(path, found, sizeof found - 1) > 0 &&
+           strncmp(found, disk, strlen(disk)) == 0;
 }
 
 /* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */

@@ -34,9 +34,9 @@ static void say(FrameHeader header, const uint8_t *message) {
 static bool answer(uint32_t op, uint32_t serial) {
     FrameHeader header;
     FrameHeader notice = {0, 0, 0};
-    const uint8_t *message;
+    const uint8_t *message = tape_next(&actor.tapes[op], &header);
     const uint8_t *noticed = NULL;
-    while ((message = tape_next(&actor.tapes[op], &header)) && header.op != op) {
+    for (; message && header.op != op; message = tape_next(&actor.tapes[op], &header)) {
         noticed = header.op == OP_LOG || header.op == OP_CRASH ? message : NULL;
         notice = header;
     }
