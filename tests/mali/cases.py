@@ -16,6 +16,7 @@ from splice.conformance.numbers.cases import (
 )
 from splice.conformance.numbers.cases.forms import of
 from splice.graph.ir import Quantization
+from splice.graph.operators.spec import Padding
 from tests.mali.opencl import Device
 from tests.support.cases import FLOAT_AND_8_BIT, Case, run_on
 
@@ -30,6 +31,15 @@ def long_rows(case, dtype):
     total = case.operator("SUB", [a, column], dtype, case.quantization(dtype, 0.05, 0.4))
     part = case.operator("SLICE", [total, case.ints([0, 1]), case.ints([count, length - 1])])
     return [case.operator("CONCATENATION", [part, total], axis=1), total]
+
+
+def deep(case, dtype):
+    """So few results from so many products that the depth is cut into parts, with a remainder."""
+    taps, channels = case.choice(1, 3), case.integer(1, 20)
+    depth = case.integer(1030, 1100) if taps == 1 else case.integer(130, 150)
+    image, shape = (1, case.integer(1, 3), 3, depth), (channels, taps, taps, depth)
+    options = {"padding": Padding.SAME, "stride_h": 1, "stride_w": 1}
+    return kernels.weighted(case, "CONV_2D", dtype, image, shape, 0, **options)
 
 
 def wide_resize(case, dtype):
@@ -57,6 +67,7 @@ _IN_EVERY_TYPE = [
     *(kernels.average_pool, kernels.max_pool, kernels.mean, kernels.softmax),
     *(kernels.quantize, kernels.dequantize, kernels.reshape),
     long_rows,
+    deep,
     wide_resize,
     layers.transpose_conv,
     layers.logistic,

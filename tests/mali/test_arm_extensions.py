@@ -9,7 +9,7 @@ import pytest
 
 from splice.conformance.numbers.cases import kernels
 from splice.dispatch import Requirements
-from tests.mali.cases import check
+from tests.mali.cases import check, deep
 from tests.mali.opencl import Device
 from tests.support.models import adder
 from tests.support.needs import ROOT, missing
@@ -33,7 +33,7 @@ def arm(device, tmp_path_factory):
 @pytest.mark.parametrize("dtype", ["float32", "int8", "uint8"])
 def test_convolutions_as_a_gpu_runs_them(arm, dtype):
     assert not arm[0].capabilities.is_virtual
-    for make in (kernels.conv, kernels.fully_connected, kernels.large):
+    for make in (kernels.conv, kernels.fully_connected, kernels.large, deep):
         check(arm[0], make, dtype, count=6)
 
 

@@ -8,7 +8,7 @@ from splice.conformance.numbers.cases import kernels
 from splice.dispatch import view_of
 from splice.graph.ir import Quantization
 from splice.graph.tflite_reader import read_tflite
-from tests.mali.cases import SMALL_CASES, check
+from tests.mali.cases import SMALL_CASES, check, deep
 from tests.mali.opencl import Device, load
 from tests.models.test_whole_models import FLOAT, INT8, UINT8
 from tests.support import oracles
@@ -44,6 +44,14 @@ def test_whole_models_match_the_oracles(name):
                     oracles.assert_close(actual, oracle.tensor(index), depth)
                 else:
                     oracles.assert_identical(actual, oracle.tensor(index))
+
+
+@pytest.mark.parametrize("dtype", FLOAT_AND_8_BIT)
+def test_a_deep_layer_with_few_results_runs_in_parts(device, dtype):
+    case = Case(0)
+    bound = device.bind(device.load(case.model(deep(case, dtype))))
+    bound.context.invoke()
+    assert bound.metric("launches") == 2
 
 
 def test_verdicts_call_only_integers_exact(device):

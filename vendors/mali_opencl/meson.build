@@ -10,6 +10,7 @@ kernel_sources = custom_target(
     'kernels/pool.cl',
     'kernels/resize.cl',
     'kernels/softmax.cl',
+    'kernels/total.cl',
     'kernels/unary.cl',
   ],
   output: 'sources.c',

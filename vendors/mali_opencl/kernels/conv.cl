@@ -1,6 +1,6 @@
 /* Convolution, transposed convolution and fully connected layers. A work item keeps PIXELS pixels
  * of eight channels in registers. A block of weights serves eight channels, for one input channel
- * of floats or four of bytes. */
+ * of floats or four of bytes. A deep layer with few results is cut into parts along its depth. */
 
 /* The input that a tap reads, or -1. */
 INLINE int source_of(const MaliAxis *axis, int transposed, int output, int tap) {
@@ -43,9 +43,8 @@ INLINE int total_of(char4 x) { return x.s0 + x.s1 + x.s2 + x.s3; }
 /* uint8 is moved into the signed range. The host has folded the input's zero point into the bias,
  * and the filter's is taken out here. */
 INLINE void add_tap(const MaliConv *p, int sign, global const uchar **rows,
-                    global const uchar *weights, int block, int8 *sums) {
+                    global const uchar *weights, int block, int depth, int8 *sums) {
     global const int8 *w = (global const int8 *)weights + block;
-    const int depth = p->window.depth;
     const int step = p->step_stride;
     const uchar flip = sign ^ 128;
     int totals[PIXELS] = {0};
@@ -84,8 +83,7 @@ INLINE void add_tap(const MaliConv *p, int sign, global const uchar **rows,
 #else
 
 INLINE void add_tap(const MaliConv *p, int sign, global const float **rows,
-                    global const uchar *weights, int block, float8 *sums) {
-    const int depth = p->window.depth;
+                    global const uchar *weights, int block, int depth, float8 *sums) {
     const int step = p->step_stride;
     int k = 0;
     for (; k <= depth - 4; k += 4, block += 4 * step) {
@@ -116,8 +114,14 @@ INLINE void add_tap(const MaliConv *p, int sign, global const float **rows,
 KERNEL(conv, MaliConv) {
     const MaliWindow *window = &p->window;
     const int tiles = divide_up(window->channels, LANES);
-    const int channel = id % tiles * LANES;
-    const int pixel = id / tiles * PIXELS;
+    const int pixel_tiles = divide_up(window->pixels, PIXELS);
+    const int part = id / (tiles * pixel_tiles);
+    id -= part * tiles * pixel_tiles;
+    const int start = part * p->part_depth;
+    const int depth = min(p->part_depth, window->depth - start);
+    const int tile = id / p->tile_run / pixel_tiles * p->tile_run + id % p->tile_run;
+    const int channel = tile * LANES;
+    const int pixel = id / p->tile_run % pixel_tiles * PIXELS;
     int tops[PIXELS], ys[PIXELS], xs[PIXELS];
     Values sums[PIXELS];
 #pragma unroll
@@ -132,7 +136,7 @@ KERNEL(conv, MaliConv) {
 
     /* Taps outside the image read a pixel of padding, which keeps branches out of the sums. */
     global const Element *padding = (global const Element *)(table + p->padding_at);
-    int block = id % tiles * p->tile_stride;
+    int block = tile * p->tile_stride + start / (BYTES ? 4 : 1) * p->step_stride;
     for (int ty = 0; ty < window->y.taps; ty++) {
         for (int tx = 0; tx < window->x.taps; tx++) {
             global const Element *rows[PIXELS];
@@ -142,15 +146,17 @@ KERNEL(conv, MaliConv) {
                 const int x = source_of(&window->x, p->transposed, xs[i], tx);
                 rows[i] = y < 0 || x < 0
                               ? padding
-                              : first + ((tops[i] + y) * window->x.input + x) * window->depth;
+                              : first + ((tops[i] + y) * window->x.input + x) * window->depth + start;
             }
-            add_tap(p, sign, rows, table + p->weights_at, block, sums);
+            add_tap(p, sign, rows, table + p->weights_at, block, depth, sums);
             block += divide_up(window->depth, BYTES ? 4 : 1) * p->step_stride;
         }
     }
 #pragma unroll
     for (int i = 0; i < PIXELS; i++) {
-        if (i < window->pixels - pixel) {
+        if (i < window->pixels - pixel && p->parts > 1) {
+            ((global Values *)result)[(part * window->pixels + pixel + i) * tiles + tile] = sums[i];
+        } else if (i < window->pixels - pixel) {
             scatter(result + (pixel + i) * window->channels + channel, 1,
                     window->channels - channel, finish_channels(sums[i], p, table, channel));
         }

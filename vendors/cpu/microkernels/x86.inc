@@ -1,5 +1,16 @@
-/* kit_rescale in each lane, for either width of x86. The includer defines Register, Longs,
+/* The primitives that are alike in either width of x86. The includer defines Register, Longs,
  * X86(intrinsic), odd_lanes and high_halves. */
+
+INLINE Floats plus_product(Floats sum, Floats a, Floats b) { return X86(fmadd_ps)(a, b, sum); }
+INLINE Floats root(Floats a) { return X86(sqrt_ps)(a); }
+
+/* With the value second, a NaN passes through. */
+INLINE Floats clamp(Floats a, Floats low, Floats high) {
+    return X86(min_ps)(high, X86(max_ps)(low, a));
+}
+
+INLINE Bytes bytes_max(Bytes a, Bytes b) { return (Bytes)_mm_max_epi8((__m128i)a, (__m128i)b); }
+INLINE Bytes bytes_min(Bytes a, Bytes b) { return (Bytes)_mm_min_epi8((__m128i)a, (__m128i)b); }
 
 INLINE Ints shift_left(Ints a, Ints bits) {
     return (Ints)X86(sllv_epi32)((Register)a, (Register)bits);
