@@ -252,7 +252,8 @@ static bool read_status(Rpc *call) {
     if (status != SPLICE_OK) {
         const char *message = get_string(&call->reply);
         if (call->reply.status == SPLICE_OK) {
-            call->status = SPLICE_FAIL(&call->error, status, "%s", message);
+            call->status = SPLICE_FAIL(&call->error, status, "%s",
+                                       *message ? message : SpliceStatusName(status));
             call->reply.status = SPLICE_CORRUPT; /* There are no results to read. */
         }
     }

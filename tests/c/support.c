@@ -4,7 +4,7 @@
 
 void check_failed(const char *file, int line, const char *what, const char *detail) {
     (void)fprintf(stderr, "%s:%d: %s\n%s\n", file, line, what, detail);
-    _Exit(1);
+    abort(); /* Which libFuzzer catches, to save the input. */
 }
 
 static void *counted_allocate(void *context, uint64_t size, uint64_t alignment) {
