@@ -74,9 +74,11 @@ def test_litert_keeps_what_the_vendor_declines():
 )
 def test_a_model_that_litert_runs_still_runs(name, taken, left):
     data = need_model(name).read_bytes()
-    # `cpu` computes a dynamic-range layer in float, where LiteRT would round its source to 8 bits.
-    in_float = write_tflite(comparison.with_float_weights(read_tflite(data)))
-    delegated, alone = Delegated(data, "cpu"), Interpreted(in_float if "dynrange" in name else data)
+    if "dynrange" in name:
+        # `cpu` computes a dynamic-range layer in float, and LiteRT rounds its source to 8 bits. The
+        # two share this model's layers, so only with float weights is there one right answer.
+        data = write_tflite(comparison.with_float_weights(read_tflite(data)))
+    delegated, alone = Delegated(data, "cpu"), Interpreted(data)
     assert taken in delegated.kinds(taken=True)
     assert left in delegated.kinds(taken=False)
     inputs = random_inputs(splice.load(data))
