@@ -15,8 +15,8 @@ from tests.bridges.stock import Interpreted, assert_all_identical, litert
 from tests.ethos.npu import small_network
 from tests.sdk.pages import Shell, blocks_of, follow
 from tests.support import native
-from tests.support.models import random_inputs, with_logits
-from tests.support.needs import ROOT, need_model, need_program
+from tests.support.models import demo_model, random_inputs, with_logits
+from tests.support.needs import ROOT, SHARED, need_model, need_program
 
 # As ./dev builds it, so that a compiler cache has the objects already.
 BUILD = f"-Cbuild-dir=build/python -Csetup-args=-Dwerror={str('CI' in os.environ).lower()}"
@@ -63,7 +63,11 @@ def test_from_the_sdist(source, tmp_path):
 
 
 def test_from_the_wheel_by_the_vendor_tutorial(source, tmp_path):
-    model = need_model("mlperf_resnet8_int8")
+    model = tmp_path / "given.tflite"
+    if SHARED.is_dir():
+        shutil.copy(need_model("mlperf_resnet8_int8"), model)
+    else:
+        model.write_bytes(demo_model())
     Shell(tmp_path, installed=True).run(
         f"pip wheel --no-deps --no-build-isolation {BUILD} {source}"
     )

@@ -21,9 +21,12 @@ def missing(message):
 
 
 def need_shared(relative):
+    """The folder is no part of the project and cannot be installed, so even --all goes without."""
+    if not SHARED.is_dir():
+        pytest.skip("needs the public models and samples in ../shared, beside the checkout")
     path = SHARED / relative
     if not path.exists():
-        missing("needs the public models and samples in ../shared, beside the checkout")
+        missing(f"needs ../shared/{relative}")
     return path
 
 
