@@ -128,8 +128,9 @@ def test_finding(show, browser, saved, rude):
 
 
 @pytest.mark.parametrize("name", ["yolox_nano_416_f16", "wakeword_okay_nabu_stateful_int8"])
-def test_public_models(show, browser, name):
-    report = show(need_model(name), "--json").json
+def test_public_models(request, browser, name):
+    model = need_model(name)  # If this skips, `show` has no page to check afterwards.
+    report = request.getfixturevalue("show")(model, "--json").json
     running = {each["index"] for each in report["operators"] if each["vendor"]}
     assert set(map(int, column(browser, 2))) == running
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import sys
 import tarfile
@@ -11,11 +12,13 @@ from pathlib import Path
 import pytest
 
 import splice
+from splice.demo import network
+from splice.graph.tflite_writer import write_tflite
 from tests.bridges.stock import Interpreted, assert_all_identical, litert
 from tests.ethos.npu import small_network
 from tests.sdk.pages import Shell, blocks_of, follow
 from tests.support import native
-from tests.support.models import demo_model, random_inputs, with_logits
+from tests.support.models import random_inputs, with_logits
 from tests.support.needs import ROOT, SHARED, need_model, need_program
 
 # As ./dev builds it, so that a compiler cache has the objects already.
@@ -63,11 +66,12 @@ def test_from_the_sdist(source, tmp_path):
 
 
 def test_from_the_wheel_by_the_vendor_tutorial(source, tmp_path):
-    model = tmp_path / "given.tflite"
+    model, blocks = tmp_path / "given.tflite", blocks_of("docs/vendor-tutorial.md")
     if SHARED.is_dir():
         shutil.copy(need_model("mlperf_resnet8_int8"), model)
     else:
-        model.write_bytes(demo_model())
+        model.write_bytes(write_tflite(network.quantized_graph()))
+        blocks = [(kind, re.sub(r": \d+ operators in .*", "", text)) for kind, text in blocks]
     Shell(tmp_path, installed=True).run(
         f"pip wheel --no-deps --no-build-isolation {BUILD} {source}"
     )
@@ -75,7 +79,7 @@ def test_from_the_wheel_by_the_vendor_tutorial(source, tmp_path):
     with zipfile.ZipFile(wheel) as archive:
         assert {"splice/py.typed", "splice/native/_ffi.pyi"} <= set(archive.namelist())
     shell = Shell(tmp_path, SPLICE=str(wheel), MODEL=str(model))
-    follow(blocks_of("docs/vendor-tutorial.md"), shell)
+    follow(blocks, shell)
     config = assert_it_works(shell)
 
     # Every part of the SDK is in the wheel, and works from there.
