@@ -68,3 +68,14 @@ INLINE Ints scale(Ints x, const Scaler *scaler, Rounding rounding) {
     }
     return high_halves(sums[0], sums[1]) >> scaler->rest;
 }
+
+typedef struct Narrower {
+    __m256i zero_point;
+    Bytes low;
+    Bytes high;
+} Narrower;
+
+INLINE Narrower narrower_make(const CpuOutput *finish) {
+    return (Narrower){_mm256_set1_epi16(finish->zero_point), bytes_splat(finish->low),
+                      bytes_splat(finish->high)};
+}
