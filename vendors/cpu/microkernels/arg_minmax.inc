@@ -1,13 +1,12 @@
 /* ARG_MAX and ARG_MIN, for reduce.c. Each element becomes an int32 key, of which the first largest
  * wins. A NaN beats any number. */
+#include "cpu/float_key.h"
 
 INLINE int32_t key_at(Type type, Kind kind, const char *run, size_t at, uint8_t flip) {
     if (type == F32) {
         int32_t bits;
         memcpy(&bits, run + at * sizeof bits, sizeof bits);
-        const int32_t size = bits & INT32_MAX;
-        const int32_t signs = kind == MAX ? bits >> 31 : ~bits >> 31;
-        return size > 0x7f800000 ? INT32_MAX : (size ^ signs) - signs;
+        return cpu_float_key(kind == MAX ? bits : bits ^ INT32_MIN);
     }
     const int32_t value = type == I8    ? (int8_t)(run[at] ^ flip)
                           : type == I16 ? ((const int16_t *)run)[at]
