@@ -69,6 +69,20 @@ foreach template : ['dispatch_core/splice.pc.in', 'vendors/splice-kit.pc.in']
     install_dir: pkgconfig_dir,
   )
 endforeach
+cmake_dir = library_dir / 'cmake' / 'Splice'
+foreach template : ['cmake/SpliceConfig.cmake.in', 'cmake/SpliceConfigVersion.cmake.in']
+  configure_file(
+    input: template,
+    output: '@BASENAME@',
+    configuration: {
+      'VERSION': meson.project_version(),
+      'HEADER_DIR': fs.relative_to(header_dir, cmake_dir),
+      'VENDOR_DIR': fs.relative_to(vendor_dir, cmake_dir),
+      'SOURCE_DIR': fs.relative_to(source_dir, cmake_dir),
+    },
+    install_dir: cmake_dir,
+  )
+endforeach
 meson.override_dependency('splice', splice_dep)
 meson.override_dependency('splice-kit', kit)
 

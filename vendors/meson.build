@@ -4,8 +4,23 @@ vendor_includes = [public_headers, include_directories('.')]
 # Fused multiply-adds would make float results depend on the processor.
 vendor_args = strict_args + ['-ffp-contract=off']
 
+kit_posix_sources = files(
+  'kit/device/posix/bytecode.c',
+  'kit/device/posix/cache.c',
+  'kit/device/posix/compiler.c',
+  'kit/device/posix/container.c',
+  'kit/device/posix/queue.c',
+)
+
 kit_static = static_library(
   'splice_kit',
+  is_static ? [] : kit_posix_sources,
+  'kit/device/buffers.c',
+  'kit/device/executable.c',
+  'kit/device/hash.c',
+  'kit/device/instance.c',
+  'kit/device/invocation.c',
+  'kit/device/options.c',
   'kit/elementwise.c',
   'kit/estimate.c',
   'kit/fixed_point.c',
@@ -20,7 +35,6 @@ kit_static = static_library(
   'kit/ops/sigmoid.c',
   'kit/ops/strided_slice.c',
   'kit/ops/weights.c',
-  'kit/options.c',
   'kit/program.c',
   'kit/quantize.c',
   'kit/reduce.c',

@@ -43,7 +43,11 @@ SpliceStatus SpliceDispatchSupport(SpliceLibrary *library, const SpliceOptions *
     for (uint32_t i = 0; i < count; i++) {
         SpliceVerdict *verdict = verdicts[i];
         verdict->reason[sizeof verdict->reason - 1] = '\0';
-        if (verdict->must_understand) {
+        const bool has_precision = SPLICE_HAS_FIELD(SpliceVerdict, verdict, precision);
+        const uint32_t known =
+            has_precision && verdict->precision ? SPLICE_VERDICT_REDUCED_PRECISION : 0;
+        if (verdict->must_understand & ~known ||
+            (has_precision && verdict->precision > SPLICE_PRECISION_BFLOAT16)) {
             verdict->supported = 0;
             (void)snprintf(verdict->reason, sizeof verdict->reason, "it needs a newer Splice");
         }

@@ -284,5 +284,6 @@ SpliceEventServices event_services(SpliceEnvironment *environment) {
         .Wait = SpliceEventWait,
         .Retain = service_retain,
         .Release = SpliceEventDestroy,
+        .WaitUnless = SpliceEventWaitUnless,
     };
 }

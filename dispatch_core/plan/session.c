@@ -1,6 +1,17 @@
 /* Creating, resetting and destroying sessions. run.c runs them. */
 #include "plan/session.h"
 
+/* A chain shares its parts' weights, but has no invocation contexts of theirs. */
+static uint64_t bytes_held(SpliceExecutable *executable, bool has_context) {
+    SpliceEntryPoint entry = {.struct_size = sizeof entry};
+    (void)SpliceDispatchGetEntryPoint(executable, 0, &entry, NULL);
+    uint64_t total = entry.executable_bytes + (has_context ? entry.context_bytes : 0);
+    for (uint32_t i = 0; i < executable->part_count; i++) {
+        total += bytes_held(executable->parts[i], false);
+    }
+    return total;
+}
+
 static SpliceStatus build(SpliceSession *self, const SpliceSessionOptions *options,
                           SpliceError *error) {
     const SplicePlan *plan = self->plan;
@@ -16,6 +27,7 @@ static SpliceStatus build(SpliceSession *self, const SpliceSessionOptions *optio
         const PlanStep *planned = &plan->steps[i];
         self->info.state_count += planned->ports[PORT_STATE].count;
         self->info.chained_steps += planned->executable->part_count;
+        self->info.vendor_bytes += bytes_held(planned->executable, true);
         self->steps[i].session = self;
         self->steps[i].events = (SpliceEvent **)SplicePoolAllocate(
             &self->pool, planned->ports[PORT_OUTPUT].count, sizeof(SpliceEvent *));

@@ -28,6 +28,8 @@ SpliceOptions get_options(Reader *reader) {
 }
 
 void put_verdict(Writer *writer, const SpliceVerdict *verdict) {
+    put_u32(writer, verdict->must_understand);
+    put_u32(writer, verdict->precision);
     put_u32(writer, verdict->supported);
     put_u32(writer, verdict->exact);
     put_u64(writer, verdict->estimated_ns);
@@ -36,6 +38,8 @@ void put_verdict(Writer *writer, const SpliceVerdict *verdict) {
 
 SpliceVerdict get_verdict(Reader *reader) {
     SpliceVerdict verdict = {.struct_size = sizeof verdict};
+    verdict.must_understand = get_u32(reader);
+    verdict.precision = get_u32(reader);
     verdict.supported = get_u32(reader);
     verdict.exact = get_u32(reader);
     verdict.estimated_ns = get_u64(reader);
@@ -73,6 +77,8 @@ void put_entry_point(Writer *writer, const SpliceEntryPoint *entry) {
     put_u32(writer, entry->output_count);
     put_u32(writer, entry->state_count);
     put_u32(writer, entry->scratch_count);
+    put_u64(writer, entry->executable_bytes);
+    put_u64(writer, entry->context_bytes);
 }
 
 SpliceEntryPoint get_entry_point(Reader *reader) {
@@ -82,6 +88,8 @@ SpliceEntryPoint get_entry_point(Reader *reader) {
     entry.output_count = get_below(reader, MAX_PORTS);
     entry.state_count = get_below(reader, MAX_PORTS);
     entry.scratch_count = get_below(reader, MAX_PORTS);
+    entry.executable_bytes = get_u64(reader);
+    entry.context_bytes = get_u64(reader);
     return entry;
 }
 

@@ -14,7 +14,7 @@
 #define SPLICE_CORE_REMOTE_PROTOCOL_H
 
 /* Both sides must have the same version. It is the first value of OP_HELLO in every version. */
-enum { PROTOCOL_VERSION = 3 };
+enum { PROTOCOL_VERSION = 4 };
 
 typedef enum Op {
     /* From splice-host, with serial number 0. */

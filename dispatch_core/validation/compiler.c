@@ -19,6 +19,23 @@ static bool accept(Call *call, Request *self, const SpliceCompileRequest *reques
            host_view(call, self->given.graph_view);
 }
 
+static bool check_precision(Call *call, const SpliceVerdict *verdict, uint32_t index,
+                            const SpliceOptions *options) {
+    if (!verdict->supported || !SPLICE_HAS_FIELD(SpliceVerdict, verdict, precision)) {
+        return true;
+    }
+    const bool is_marked = verdict->must_understand & SPLICE_VERDICT_REDUCED_PRECISION;
+    return vendor_keeps(call, !verdict->precision || is_marked || options->count, "5.9",
+                        "operator %" PRIu32 " has a reduced precision that no option asked for, "
+                        "and lacks SPLICE_VERDICT_REDUCED_PRECISION",
+                        index) &&
+           vendor_keeps(call, verdict->precision || !is_marked, "5.9",
+                        "it does not say which reduced precision operator %" PRIu32 " has",
+                        index) &&
+           vendor_keeps(call, !verdict->precision || !verdict->exact, "5.6",
+                        "operator %" PRIu32 " has a reduced precision, and is called exact", index);
+}
+
 static void ask(Call *call, const Request *request, SpliceVerdict *const *verdicts, Fenced *answers,
                 SpliceVerdict **pointers) {
     const VendorTables *inner = &call->layer->inner;
@@ -39,7 +56,10 @@ static void ask(Call *call, const Request *request, SpliceVerdict *const *verdic
                vendor_keeps(call,
                             verdict->supported || verdict->reason[0] ||
                                 !SPLICE_HAS_FIELD(SpliceVerdict, verdict, reason),
-                            "5.5", "it declined operator %" PRIu32 " and gave no reason", i);
+                            "5.5", "it declined operator %" PRIu32 " and gave no reason", i) &&
+               vendor_keeps(call, memchr(verdict->reason, 0, sizeof verdict->reason), "5.5",
+                            "its reason for operator %" PRIu32 " does not end in a zero byte", i) &&
+               check_precision(call, verdict, i, request->given.options);
     }
 }
 

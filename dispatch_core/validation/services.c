@@ -171,6 +171,13 @@ static SpliceStatus wait_for_event(SpliceEvent *event, uint64_t timeout_ns, Spli
     return events ? events->Wait(real_of(event), timeout_ns, outcome, error) : call.status;
 }
 
+static SpliceStatus wait_unless(SpliceEvent *event, SpliceEvent *stop, SpliceError *error) {
+    Call call;
+    const SpliceEventServices *events = use(&call, stop, "WaitUnless", error);
+    events = events ? use(&call, event, "WaitUnless", error) : NULL;
+    return events ? events->WaitUnless(real_of(event), real_of(stop), error) : call.status;
+}
+
 static void retain_event(SpliceEvent *event) {
     Event *self = (Event *)event;
     Call call;
@@ -198,7 +205,7 @@ bool services_open(Call *call, Services *self, const SpliceHost *host) {
         .layer = call->layer,
         .allocator = {sizeof self->allocator, self, allocate, free_memory},
         .events = {sizeof self->events, self, create_event, import_event, export_event,
-                   signal_event, wait_for_event, retain_event, release_event},
+                   signal_event, wait_for_event, retain_event, release_event, wait_unless},
         .real.struct_size = sizeof self->real,
     };
     SpliceStructCopy(&self->real, host);
@@ -206,6 +213,9 @@ bool services_open(Call *call, Services *self, const SpliceHost *host) {
     *given = self->real;
     given->struct_size = host->struct_size < sizeof *given ? host->struct_size : sizeof *given;
     given->allocator = given->allocator ? &self->allocator : NULL;
+    if (given->events && given->events->struct_size < self->events.struct_size) {
+        self->events.struct_size = given->events->struct_size;
+    }
     given->events = given->events ? &self->events : NULL;
     given->LockBuffer = given->LockBuffer ? lock_buffer : NULL;
     given->UnlockBuffer = given->UnlockBuffer ? unlock_buffer : NULL;

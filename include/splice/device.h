@@ -89,6 +89,12 @@ typedef struct SpliceEntryPoint {
     uint32_t output_count;
     uint32_t state_count;
     uint32_t scratch_count;
+    /* Since 1.1. The bytes that the vendor holds apart from the ports' buffers, wherever it got
+     * them: from the host's allocator, an SDK's heap or a device. An estimate will do, and 0 means
+     * none or unknown. The first is held once, such as packed weights. The second is held by each
+     * invocation context. */
+    uint64_t executable_bytes;
+    uint64_t context_bytes;
 } SpliceEntryPoint;
 
 /* Bits of SpliceInvokeOptions.must_understand. */
@@ -107,6 +113,18 @@ typedef struct SpliceInvokeOptions {
     int32_t *const *output_dims;
 } SpliceInvokeOptions;
 
+/* The type in which an operator's float32 values are stored or computed. Treat a value that you do
+ * not know as a reason not to use the operator. */
+typedef uint32_t SplicePrecision;
+enum { SPLICE_PRECISION_FULL = 0, SPLICE_PRECISION_FLOAT16 = 1, SPLICE_PRECISION_BFLOAT16 = 2 };
+
+/* Bits of SpliceVerdict.must_understand. */
+enum {
+    /* The precision is reduced, although none of the vendor's options asked for that. The host then
+     * needs its user's consent. Set the bit even if the verdict is too short for `precision`. */
+    SPLICE_VERDICT_REDUCED_PRECISION = 1
+};
+
 /* A compiler's answer to the support query for one operator. */
 enum { SPLICE_REASON_CAPACITY = 168 };
 typedef struct SpliceVerdict {
@@ -116,6 +134,8 @@ typedef struct SpliceVerdict {
     uint32_t exact;        /* The result is bit-exact with the specification's arithmetic. */
     uint64_t estimated_ns; /* 0: unknown. */
     char reason[SPLICE_REASON_CAPACITY]; /* Why the operator is declined, if it is not supported. */
+    SplicePrecision precision;           /* Since 1.1. A reduced one is never exact. */
+    uint32_t reserved;
 } SpliceVerdict;
 
 SPLICE_END_DECLS

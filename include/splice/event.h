@@ -13,7 +13,7 @@ SPLICE_BEGIN_DECLS
 typedef struct SpliceEvent SpliceEvent;
 
 /* Every function is legal from any thread while its caller holds a reference to the event. Signal,
- * Wait and Release may run an application's callbacks, so call them with no lock held. */
+ * the waits and Release may run an application's callbacks, so call them with no lock held. */
 typedef struct SpliceEventServices {
     uint32_t struct_size;
     void *context;
@@ -43,6 +43,11 @@ typedef struct SpliceEventServices {
     /* Add and drop one reference. */
     void (*Retain)(SpliceEvent *event);
     void (*Release)(SpliceEvent *event);
+
+    /* Since 1.1. Sleeps until `event` or `stop` is signalled. Returns SPLICE_CANCELLED if `stop`
+     * is, and otherwise the status of `event`, with its message in `error`. A vendor's Cancel can
+     * signal `stop` to end the wait for an input. */
+    SpliceStatus (*WaitUnless)(SpliceEvent *event, SpliceEvent *stop, SpliceError *error);
 } SpliceEventServices;
 
 SPLICE_END_DECLS

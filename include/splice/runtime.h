@@ -55,6 +55,8 @@ typedef struct SpliceSessionInfo {
     /* The number of state ports. If it is 0, any two sessions give the same results. */
     uint32_t state_count;
     uint32_t chained_steps; /* Steps that run as part of a chain. */
+    /* Since 1.1. What the vendors report that they hold besides, such as packed weights. */
+    uint64_t vendor_bytes;
 } SpliceSessionInfo;
 
 /* A step is one run of a partition. This value replaces a step's index to mean the application, or

@@ -28,8 +28,8 @@ typedef struct SpliceAsyncInterface {
                                 SpliceError *error);
 
     /* Asks the context's submissions to stop, and returns without waiting. Their events are still
-     * signalled: with SPLICE_CANCELLED, or with their result if the request came too late.
-     * [invocation] */
+     * signalled: with SPLICE_CANCELLED, or with their result if the request came too late. That
+     * must not depend on an input's event, which may never be signalled. [invocation] */
     void (*Cancel)(SpliceVendorInvocation *invocation);
 } SpliceAsyncInterface;
 

@@ -35,9 +35,9 @@ typedef struct SpliceCompilerInterface {
                             SpliceVerdict *const *verdicts, SpliceError *error);
 
     /* Writes bytecode with the view's entry points, and their ports in the same order. The bytecode
-     * records the compiler's version and the target. This is NULL if the vendor's devices load only
-     * graph views. [any]
-     */
+     * records the compiler's version and the target. A graph that is beyond the compiler's limits
+     * is SPLICE_OUT_OF_MEMORY or SPLICE_UNSUPPORTED, and the host then splits it. This is NULL if
+     * the vendor's devices load only graph views. [any] */
     SpliceStatus (*Compile)(const SpliceVendor *vendor, const SpliceCompileRequest *request,
                             SpliceWriteFunction write, void *write_context, SpliceError *error);
 } SpliceCompilerInterface;

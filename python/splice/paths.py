@@ -11,8 +11,11 @@ from typing import Any
 from splice.native import _ffi
 
 __all__ = [
+    "cmake_dir",
     "include_dir",
+    "kit_posix_sources",
     "kit_sources",
+    "kit_version_script",
     "library_dir",
     "litert_dir",
     "pkgconfig_dir",
@@ -47,7 +50,18 @@ def source_dir() -> Path:
 
 
 def kit_sources() -> list[Path]:
-    return sorted((source_dir() / "kit").rglob("*.c"))
+    """The kit's C files that need only the C library."""
+    return sorted(set((source_dir() / "kit").rglob("*.c")).difference(kit_posix_sources()))
+
+
+def kit_posix_sources() -> list[Path]:
+    """The kit's C files that need threads or files. A vendor with a compiler uses them too."""
+    return sorted((source_dir() / "kit" / "device" / "posix").glob("*.c"))
+
+
+def kit_version_script() -> Path:
+    """For the linker. It hides every symbol of a vendor but its entry point."""
+    return source_dir() / "kit" / "exports.map"
 
 
 def library_dir() -> Path:
@@ -56,6 +70,11 @@ def library_dir() -> Path:
 
 def pkgconfig_dir() -> Path:
     return library_dir() / "pkgconfig"
+
+
+def cmake_dir() -> Path:
+    """Holds SpliceConfig.cmake."""
+    return library_dir() / "cmake" / "Splice"
 
 
 def vendor_dir() -> Path:

@@ -60,7 +60,7 @@ def main(version):
     release = Release(Path(__file__).with_name(version))
     folder = release.folder
     shutil.copytree(ROOT / "include", folder / "include")
-    shutil.copy(ROOT / "vendors/template/template.c", folder)
+    shutil.copy(ROOT / "vendors/template/kernels/template.c", folder)
     (folder / "assertions.c").write_text(c_surface.assertions())
     exports = c_surface.exports(native.build("host").library)
     for name, lines in ("symbols.txt", exports), ("python.txt", python_surface.facts()):

@@ -1,7 +1,7 @@
 # The template is a project of its own. Building it here holds it to this one's warnings and lint.
 shared_library(
   'splice_vendor_template',
-  '../../vendors/template/template.c',
+  '../../vendors/template/kernels/template.c',
   dependencies: kit,
   gnu_symbol_visibility: 'hidden',
 )

@@ -1,6 +1,6 @@
-/* A file in mali_opencl's cache, in the directory TMPDIR. It is read only if it is what would have
+/* A file in the kit's disk cache, in the directory TMPDIR. It is read only if it is what would have
  * been written. An input of even length first has its checksum mended. */
-#include "mali_opencl/cache.h"
+#include "kit/device/cache.h"
 
 #include <unistd.h>
 
@@ -21,22 +21,22 @@ static void check_file(const char *path, const uint8_t *data, size_t size) {
 SpliceStatus fuzz_target(uint8_t *data, size_t size, Counter *counter, SpliceError *error) {
     const char *directory = getenv("TMPDIR");
     const uint64_t key = (uint64_t)getpid();
-    MaliCache cache = {.host = NULL};
+    KitCache cache;
     char path[FUZZ_PATH_CAPACITY];
-    CHECK(directory && mali_cache_locate(&cache, directory, error) == SPLICE_OK);
+    CHECK(directory && kit_cache_open(&cache, NULL, "fuzz", directory, error) == SPLICE_OK);
     (void)snprintf(path, sizeof path, "%s/%016llx.entry", directory, (unsigned long long)key);
     if (size > sizeof key && size % 2 == 0) {
-        const uint64_t checksum = mali_hash(key, data + sizeof key, size - sizeof key);
+        const uint64_t checksum = kit_hash(key, data + sizeof key, size - sizeof key);
         memcpy(data, &checksum, sizeof checksum);
     }
     write_file(path, data, size);
 
     SplicePool pool = {&counter->allocator, NULL};
     size_t length;
-    const void *bytes = mali_cache_read(&cache, "entry", key, &pool, &length);
+    const void *bytes = kit_cache_read(&cache, "entry", key, &pool, &length);
     CHECK(unlink(path) == 0);
     if (bytes) {
-        mali_cache_write(&cache, "entry", key, bytes, length);
+        kit_cache_write(&cache, "entry", key, bytes, length);
         check_file(path, data, size);
         CHECK(unlink(path) == 0);
     }

@@ -13,7 +13,7 @@ fuzz_driver = static_library(
 )
 
 foreach name, extra : {
-  'cache': {'sources': files('../../vendors/mali_opencl/cache.c')},
+  'cache': {'sources': files('../../vendors/kit/device/posix/cache.c')},
   'ethos': {'link_with': ethos_npu},
   'graph': {},
   'plan': {},

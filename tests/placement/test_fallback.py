@@ -12,10 +12,10 @@ FULL = {"alpha": {"unloadable": "ABS", "costs": 1}}
 
 
 @pytest.mark.parametrize("placement", ["preference", "cost"])
-def test_other_vendors_take_its_partition(placement):
+def test_other_vendors_take_what_it_cannot_load(placement):
     with pytest.warns(splice.VendorWarning, match="alpha.*the SRAM is full"):
         model = load(chain(["ABS", "NEG"]), ["alpha"], options=FULL, placement=placement)
-    assert "alpha" not in owners_of(model)
+    assert owners_of(model)[0] != "alpha"
     assert "alpha declined: it failed to load" in model.plan.placements[0].reason
     assert model.run(X)[0].tolist() == [-1, -2, -3, -4]
 
@@ -29,7 +29,7 @@ def test_it_keeps_the_partitions_that_do_load():
 def test_it_is_not_tried_again_and_again():
     with pytest.warns(splice.VendorWarning) as warned:
         model = load(chain(["ABS", "TANH"] * 10), ["alpha", "cpu"], options=FULL)
-    assert (len(warned), set(owners_of(model))) == (2, {"cpu"})
+    assert (len(warned), set(owners_of(model))) == (1, {"cpu"})
 
 
 @pytest.mark.parametrize("arguments", [{"strict": True}, {"pin": {0: "alpha"}}])

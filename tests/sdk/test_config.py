@@ -47,7 +47,7 @@ def test_an_application_builds_and_runs(way, cli, monkeypatch):
 
 def test_a_vendor_links_with_the_kit_as_an_archive(cli, monkeypatch):
     flags = shlex.split(pkg_config(cli, monkeypatch, "splice-kit"))
-    source, library = ROOT / "vendors/template/template.c", "libsplice_vendor_template.so"
+    source, library = ROOT / "vendors/template/kernels/template.c", "libsplice_vendor_template.so"
     native.run("cc", "-shared", "-fPIC", "-Wl,--no-undefined", source, *flags, "-o", library)
     assert native.run("nm", "-D", "--defined-only", library).split()[2:] == ["SpliceVendorQuery"]
 

@@ -114,7 +114,7 @@ def test_meson_install_gives_the_c_sdk(host_build, tmp_path):
     libraries = description.parents[1]
     shell = Shell(tmp_path, PKG_CONFIG_PATH=str(description.parent), LD_LIBRARY_PATH=str(libraries))
     shell.run(f"""
-        cc -shared -fPIC usr/local/share/splice/template/template.c \\
+        cc -shared -fPIC usr/local/share/splice/template/kernels/template.c \\
             $(pkg-config --cflags --libs splice-kit) -o libsplice_vendor_template.so
         cc {ROOT}/examples/run_model.c $(pkg-config --cflags --libs splice) -o run_model
     """)

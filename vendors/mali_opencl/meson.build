@@ -19,8 +19,6 @@ kernel_sources = custom_target(
 
 mali_opencl_vendor = shared_library(
   'splice_vendor_mali_opencl',
-  'async.c',
-  'cache.c',
   'chain.c',
   'device.c',
   'driver.c',
@@ -37,6 +35,7 @@ mali_opencl_vendor = shared_library(
   'operators/walk.c',
   'process.c',
   'programs.c',
+  'settings.c',
   'tuner.c',
   'vendor.c',
   kernel_sources,

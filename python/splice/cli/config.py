@@ -20,6 +20,11 @@ def config(
     libs: Annotated[bool, _flag("libs", "Linker flags for an application.")] = False,
     include_dirs: Annotated[bool, _flag("include-dirs", "The directories in --cflags.")] = False,
     kit_sources: Annotated[bool, _flag("kit-sources", "The C files of the vendor kit.")] = False,
+    kit_posix_sources: Annotated[
+        bool, _flag("kit-posix-sources", "More of them, for a vendor with a compiler.")
+    ] = False,
+    version_script: Annotated[bool, _flag("version-script", "Hides a vendor's symbols.")] = False,
+    cmake_dir: Annotated[bool, _flag("cmake-dir", "For CMake's Splice_DIR.")] = False,
     pkgconfig_dir: Annotated[bool, _flag("pkgconfig-dir", "For PKG_CONFIG_PATH.")] = False,
     vendor_dir: Annotated[bool, _flag("vendor-dir", "The bundled vendors.")] = False,
     program_dir: Annotated[bool, _flag("program-dir", "The bundled C programs.")] = False,
@@ -34,6 +39,9 @@ def config(
         "libs": (libs, shlex.join([f"-L{libraries}", "-lsplice", f"-Wl,-rpath,{libraries}"])),
         "include_dirs": (include_dirs, [str(directory) for directory in headers]),
         "kit_sources": (kit_sources, [str(source) for source in paths.kit_sources()]),
+        "kit_posix_sources": (kit_posix_sources, [str(each) for each in paths.kit_posix_sources()]),
+        "version_script": (version_script, str(paths.kit_version_script())),
+        "cmake_dir": (cmake_dir, str(paths.cmake_dir())),
         "pkgconfig_dir": (pkgconfig_dir, str(paths.pkgconfig_dir())),
         "vendor_dir": (vendor_dir, str(paths.vendor_dir())),
         "program_dir": (program_dir, str(paths.program_dir())),
@@ -47,4 +55,4 @@ def config(
         return
     for name, value in shown.items():
         for line in [value] if isinstance(value, str) else value:
-            print(line if asked else f"--{name.replace('_', '-'):<17}{line}")
+            print(line if asked else f"--{name.replace('_', '-'):<19}{line}")

@@ -230,14 +230,18 @@ def _print_operators(plan: splice.Plan, in_full: bool) -> None:
     report.table(title, headings, [row[: len(headings)] for row in rows])
 
 
+def _exactness(placement: splice.Placement) -> str:
+    reduced = f", {placement.precision}" if placement.precision else ""
+    return "yes" if placement.exact else f"no{reduced}"
+
+
 def _operator_rows(plan: splice.Plan) -> list[tuple[object, ...]]:
     """A row for each run of consecutive operators with the same kind and placement."""
     rows: list[tuple[object, ...]] = []
-    for (kind, partition, _, reason), run in groupby(
-        plan.placements, lambda p: (_with_form(p), p.partition, p.exact, p.reason)
+    for (kind, partition, exact, reason), run in groupby(
+        plan.placements, lambda p: (_with_form(p), p.partition, _exactness(p), p.reason)
     ):
         members = list(run)
-        exact = "yes" if members[0].exact else "no"
         where = (
             ("-", "-", "-") if partition is None else (partition, _vendor(plan, members[0]), exact)
         )
@@ -251,14 +255,14 @@ def _kind_rows(plan: splice.Plan) -> list[tuple[object, ...]]:
     """A row for each kind of operator on each vendor, with its most common reason."""
     kinds = defaultdict(list)
     for each in plan.placements:
-        kinds[_with_form(each), _vendor(plan, each), each.exact].append(each)
+        kinds[_with_form(each), _vendor(plan, each), _exactness(each)].append(each)
     rows: list[tuple[object, ...]] = []
     for (kind, vendor, exact), members in sorted(kinds.items(), key=lambda item: -len(item[1])):
         (reason, _), *others = Counter(member.reason for member in members).most_common()
         if others:
             reason += f" (and {report.counted(len(others), 'other reason')})"
         indices = {member.index for member in members}
-        where = (vendor, "yes" if exact else "no") if vendor else ("-", "-")
+        where = (vendor, exact) if vendor else ("-", "-")
         expected = _expected(vendor, members)
         rows.append((_first_spans(indices), kind, len(indices), *where, reason, expected))
     return rows
@@ -311,5 +315,6 @@ def print_memory(model: splice.Model, in_full: bool = True) -> None:
         _print_copies(model, in_full)
     report.say(
         f"\nArena: {memory.arena_bytes:,} bytes. Device buffers: {memory.device_bytes:,} bytes. "
+        f"Held by vendors: {memory.vendor_bytes:,} bytes. "
         f"Copied in each run: {sum(copy.bytes for copy in memory.copies):,} bytes."
     )

@@ -1,7 +1,8 @@
-"""`splice new-vendor`: a meson project for a working vendor."""
+"""`splice new-vendor`: a project for a working vendor."""
 
 import re
 import shlex
+from enum import Enum
 from pathlib import Path
 from typing import Annotated
 
@@ -16,6 +17,23 @@ _PLACEHOLDER = "template"  # The vendor id to replace in the template's file nam
 _MAX_ID_LENGTH = 63
 
 
+class Kind(str, Enum):
+    KERNELS = "kernels"
+    COMPILER = "compiler"
+
+
+class Build(str, Enum):
+    MESON = "meson"
+    CMAKE = "cmake"
+
+
+_BUILD_FILES = {Build.MESON: "meson.build", Build.CMAKE: "CMakeLists.txt"}
+_BUILD_COMMANDS = {
+    Build.MESON: "meson setup build && meson compile -C build",
+    Build.CMAKE: "cmake -B build && cmake --build build",
+}
+
+
 def new_vendor(
     vendor: Annotated[
         str, typer.Argument(metavar="ID", help="Lower-case letters, digits and '_', as in acme.")
@@ -23,19 +41,27 @@ def new_vendor(
     directory: Annotated[
         Path | None, typer.Option(metavar="DIR", help="A new or empty folder. Default: ./ID")
     ] = None,
+    kind: Annotated[
+        Kind, typer.Option(help="A list of kernels, or a graph compiler and a driver.")
+    ] = Kind.KERNELS,
+    build: Annotated[Build, typer.Option(help="The build system.")] = Build.MESON,
     as_json: Json = False,
 ) -> None:
-    """Create a meson project for a working vendor."""
+    """Create a project for a working vendor."""
     _check_id(vendor)
     folder, library = directory or Path(vendor), f"libsplice_vendor_{vendor}.so"
+    templates = paths.source_dir() / _PLACEHOLDER
+    sources = [*sorted((templates / kind.value).iterdir()), templates / _BUILD_FILES[build]]
     files = {
-        source.name.replace(_PLACEHOLDER, vendor): source.read_text().replace(_PLACEHOLDER, vendor)
-        for source in sorted((paths.source_dir() / _PLACEHOLDER).iterdir())
+        source.name.replace(_PLACEHOLDER, vendor): source.read_text()
+        .replace(_BUILD_COMMANDS[Build.MESON], _BUILD_COMMANDS[build])
+        .replace(_PLACEHOLDER, vendor)
+        for source in sources
     }
     _write(folder, files)
     steps = [
         f"cd {shlex.quote(str(folder))}",
-        "meson setup build && meson compile -C build",
+        _BUILD_COMMANDS[build],
         f"splice conformance build/{library}",
     ]
     if as_json:

@@ -60,6 +60,12 @@ Placement = Annotated[
 Tune = Annotated[
     bool, typer.Option("--tune", help="Place by times that are measured here, and then cached.")
 ]
+Precision = Annotated[
+    str | None,
+    typer.Option(
+        metavar="float16,bfloat16", help="Let vendors that are not named compute in these types."
+    ),
+]
 Pins = Annotated[
     list[str] | None,
     typer.Option(
@@ -174,6 +180,7 @@ class Loading:
     timeout: Timeout = None
     placement: Placement = None
     tune: Tune = False
+    precision: Precision = None
     pins: Pins = None
     max_partitions: MaxPartitions = None
 
@@ -203,6 +210,7 @@ class Loading:
             custom_op_libraries=self.custom_ops or (),
             placement=self.placement,
             tune=self.tune,
+            precision=names(self.precision or ""),
             pin=pin or _pins(self.pins),
             max_partitions=self.max_partitions,
             max_partition_ops=self.max_partition_ops,

@@ -22,6 +22,7 @@ from splice.native.custom import Factory
 from splice.native.environment import Environment, Path
 from splice.planning.hosting import Hosting
 from splice.planning.pins import Pins
+from splice.planning.precision import read_precisions
 from splice.planning.vendors import Vendors, discover
 from splice.runtime.compiled import image
 from splice.runtime.compiled.setup import Setup
@@ -46,6 +47,7 @@ def load(
     custom_op_libraries: Sequence[Path] = (),
     placement: str | None = None,
     tune: bool = False,
+    precision: str | Sequence[str] | None = None,
     pin: Pins | None = None,
     max_partitions: int | None = None,
     max_partition_ops: int | None = None,
@@ -78,6 +80,8 @@ def load(
             gives an operator to the first vendor that supports it. With None, placement is by cost
             unless vendors are named.
         tune: Place by cost, with times that are measured on this machine and then cached.
+        precision: "float16", "bfloat16" or a list of both: lets vendors that are not named take
+            the operators that they compute in that type. With None, only named vendors may.
         pin: The vendor for some operators, by index or `range` in the model. It overrides all
             other placement.
         max_partitions: The most partitions in the plan.
@@ -100,6 +104,7 @@ def load(
     threads = None if threads is None else arguments.count("threads", threads)
     names = None if vendors is None else arguments.strings("vendors", vendors)
     by_cost = is_by_cost(placement, tune, names)
+    precisions = read_precisions(precision)
     options = arguments.by_name("options", options, "{'cpu': {'isa': 'neon'}}")
     with naming(model):
         data = read_bytes(model)
@@ -118,7 +123,7 @@ def load(
         arguments.strings("custom_op_libraries", custom_op_libraries),
     )
 
-    plan_options = PlanOptions(placement, tune, pin, max_partitions, max_partition_ops)
+    plan_options = PlanOptions(placement, tune, pin, max_partitions, max_partition_ops, precisions)
     setup = Setup(threads, not (isolate or launcher))
     source: PlanSource
     if saved is None:

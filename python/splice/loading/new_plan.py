@@ -26,6 +26,7 @@ from splice.planning.hosting import Hosting
 from splice.planning.pins import Pins, read_pins
 from splice.planning.placement import Policy
 from splice.planning.plan import Plan
+from splice.planning.precision import Consent
 from splice.planning.support_query import SupportQuery
 from splice.planning.vendors import Device, Vendors
 from splice.runtime.compiled.setup import Setup
@@ -42,6 +43,7 @@ class PlanOptions:
     pin: Pins | None
     max_partitions: int | None
     max_partition_ops: int | None
+    precision: tuple[str, ...]  # The reduced ones that any vendor may use.
 
 
 def is_by_cost(placement: str | None, tune: bool, names: Sequence[str] | None) -> bool:
@@ -81,7 +83,7 @@ class Placer:
             policy = Policy(
                 self.by_cost, options.max_partitions, options.max_partition_ops, self.hosting, tuner
             )
-            query = SupportQuery(environment, graph, pins)
+            query = SupportQuery(environment, graph, pins, Consent(self.listed, options.precision))
         with naming(name, including_corruption=False):
             plan, loaded, devices = load_with_fallback(
                 environment, entry, query, listed, fallbacks, policy

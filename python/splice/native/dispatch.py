@@ -60,10 +60,13 @@ class EntryPoint:
     output_count: int
     state_count: int
     scratch_count: int
+    executable_bytes: int = 0
+    context_bytes: int = 0
 
     @classmethod
     def from_c(cls, c: CData) -> "EntryPoint":
-        return cls(text(c.name), c.input_count, c.output_count, c.state_count, c.scratch_count)
+        counts = c.input_count, c.output_count, c.state_count, c.scratch_count
+        return cls(text(c.name), *counts, c.executable_bytes, c.context_bytes)
 
 
 class GraphView(Handle):

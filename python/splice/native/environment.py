@@ -42,12 +42,30 @@ class LibraryInfo:
     has_own_buffers: bool = False
 
 
+PRECISIONS = "", "float16", "bfloat16"  # By their values in SplicePrecision.
+
+
 @dataclass(frozen=True)
 class Verdict:
     supported: bool
     exact: bool
     estimated_ns: int
     reason: str
+    precision: str = ""  # "float16" or "bfloat16", if float32 values are held or computed in that.
+    is_precision_requested: bool = False  # One of the vendor's options asked for that precision.
+
+    @classmethod
+    def from_c(cls, c: CData) -> "Verdict":
+        precision = PRECISIONS[c.precision] if c.supported else ""
+        is_requested = bool(precision) and not c.must_understand
+        return cls(
+            bool(c.supported),
+            bool(c.exact),
+            c.estimated_ns,
+            text(c.reason),
+            precision,
+            is_requested,
+        )
 
 
 @dataclass(frozen=True)
@@ -165,10 +183,7 @@ class Library:
             view.pointer,
             pointers,
         )
-        return [
-            Verdict(bool(v.supported), bool(v.exact), v.estimated_ns, text(v.reason))
-            for v in verdicts
-        ]
+        return [Verdict.from_c(verdict) for verdict in verdicts]
 
     def compile(
         self, view: GraphView, target: str = "", options: Mapping[str, str] | None = None

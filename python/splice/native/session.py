@@ -40,7 +40,7 @@ class Copy:
 
 @dataclass(frozen=True)
 class Memory:
-    """The memory that running a plan uses, apart from its weights, inputs and outputs."""
+    """The memory that running a plan uses, apart from the model file, inputs and outputs."""
 
     arena_bytes: int
     unshared_bytes: int
@@ -49,6 +49,7 @@ class Memory:
     copied_bytes: int  # The total over all runs so far.
     state_count: int = 0  # State tensors, counted once for each partition that uses them.
     chained_partitions: int = 0  # Partitions that their vendor joined into a chain.
+    vendor_bytes: int = 0  # What the vendors report that they hold besides, such as packed weights.
 
 
 class LoadedPlan(Handle):
@@ -142,6 +143,5 @@ class Session(Handle):
             call(lib.SpliceSessionGetCopy, self.pointer, index, copy)
             copies.append(_copy(copy))
         sizes = info.arena_bytes, info.unshared_bytes, info.device_bytes
-        return Memory(
-            *sizes, tuple(copies), info.copied_bytes, info.state_count, info.chained_steps
-        )
+        counts = info.state_count, info.chained_steps
+        return Memory(*sizes, tuple(copies), info.copied_bytes, *counts, info.vendor_bytes)

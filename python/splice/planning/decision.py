@@ -23,6 +23,7 @@ class Choice:
     reason: str = ""
     estimated_ns: int = 0
     alternatives: tuple[Alternative, ...] = ()
+    precision: str = ""
 
 
 @dataclass(frozen=True)

@@ -72,6 +72,7 @@ class Placement:
     alternatives: tuple[Alternative, ...] = field(default=(), repr=False)
     # "whole" or "lowered" for an operator that has a lowering, such as a composite. Otherwise "".
     form: str = ""
+    precision: str = ""  # "float16" or "bfloat16" if its vendor declares that. Otherwise "".
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,33 +109,71 @@ class PartitionError(VendorError):
         self.sources = sources
 
 
+class Executables:
+    """What devices load in order to run regions of one graph. Each is compiled only once."""
+
+    def __init__(self, environment: Environment, graph: Graph) -> None:
+        self.environment, self.graph = environment, graph
+        self._made: dict[tuple[Device, tuple[int, ...]], Graph | bytes] = {}
+        self._readers: defaultdict[int, set[int | None]] = defaultdict(set)
+        for index, op in enumerate(graph.operators):
+            for tensor in op.inputs:
+                self._readers[tensor].add(index)
+        for tensor in graph.outputs:
+            self._readers[tensor].add(None)
+
+    def ports(self, region: Sequence[int]) -> tuple[list[int], list[int]]:
+        """A region's inputs, and the tensors that it writes for others to read."""
+        graph, members = self.graph, set(region)
+        operators = [graph.operators[index] for index in region]
+        own = dict.fromkeys(tensor for op in operators for tensor in op.outputs)
+        read = dict.fromkeys(t for op in operators for t in op.inputs if t != NO_TENSOR)
+        inputs = [t for t in read if t not in own and graph.tensors[t].data is None]
+        return inputs, [t for t in own if not self._readers[t] <= members]
+
+    def of(self, device: Device, region: Sequence[int]) -> Graph | bytes:
+        if (key := (device, tuple(region))) not in self._made:
+            graph, operators = self.graph, [self.graph.operators[index] for index in region]
+            part = extract(graph.tensors, operators, *self.ports(region), graph.name)
+            try:
+                self._made[key] = compilers.executable(self.environment, device, part)
+            except VendorError as cause:
+                raise self.blame(cause, device, region) from None
+        return self._made[key]
+
+    def blame(self, cause: VendorError, device: Device, region: Sequence[int]) -> PartitionError:
+        return PartitionError(cause, device, {self.graph.operators[i].source for i in region})
+
+
+def regions_of(graph: Graph, decision: Decision, max_ops: int | None) -> list[list[int]]:
+    owners = [choice.device for choice in decision.choices]
+    return limit(decision.regions or partition(dependencies(graph), owners), max_ops)
+
+
 def make_plan(
     environment: Environment,
     entry: Entry,
     graph: Graph,
     decision: Decision,
     max_partition_ops: int | None = None,
+    executables: Executables | None = None,
 ) -> Plan:
     """`graph` is the simplified form of `entry`, and `decision` places its operators."""
-    choices = decision.choices
-    regions = decision.regions or partition(dependencies(graph), [each.device for each in choices])
-    regions = limit(regions, max_partition_ops)
+    choices, regions = decision.choices, regions_of(graph, decision, max_partition_ops)
+    executables = executables or Executables(environment, graph)
     numbers: dict[int, int] = {}
 
     def renumber(indices: Sequence[int]) -> list[int]:
         return [numbers.setdefault(index, len(numbers)) for index in indices]
 
     steps, partitions = [], []
-    for region, (inputs, outputs) in zip(regions, _ports(graph, regions), strict=True):
+    for region in regions:
         device, operators = choices[region[0]].device, [graph.operators[index] for index in region]
-        part = extract(graph.tensors, operators, inputs, outputs, graph.name)
+        inputs, outputs = executables.ports(region)
+        executable = executables.of(device, region)
         states = dict.fromkeys(
             t for op in operators for t in op.inputs if t != NO_TENSOR and graph.tensors[t].is_state
         )
-        try:
-            executable = compilers.executable(environment, device, part)
-        except VendorError as cause:
-            raise PartitionError(cause, device, {op.source for op in operators}) from None
         steps.append(
             Step(
                 device.vendor,
@@ -193,23 +232,6 @@ def _dynamic_axes(marks: Shape, shape: Shape) -> tuple[int, ...]:
     return tuple(i for i, mark in enumerate(marks) if mark < 0) if len(marks) == len(shape) else ()
 
 
-def _ports(graph: Graph, regions: Sequence[Sequence[int]]) -> list[tuple[list[int], list[int]]]:
-    """Each region's inputs, and the tensors that it writes for others to read."""
-    inputs, written = [], []
-    for region in regions:
-        operators = [graph.operators[index] for index in region]
-        own = dict.fromkeys(tensor for op in operators for tensor in op.outputs)
-        read = dict.fromkeys(
-            tensor for op in operators for tensor in op.inputs if tensor != NO_TENSOR
-        )
-        inputs.append([t for t in read if t not in own and graph.tensors[t].data is None])
-        written.append(own)
-    wanted = set(graph.outputs).union(*inputs)
-    return [
-        (given, [t for t in own if t in wanted]) for given, own in zip(inputs, written, strict=True)
-    ]
-
-
 def _describe(device: Device, operators: Sequence[Operator], is_bytecode: bool) -> Partition:
     sources, capabilities = tuple(op.source for op in operators), device.capabilities
     return Partition(
@@ -244,7 +266,9 @@ def _placements(
             op, choice = graph.operators[index], choices[index]
             key = kind_of(op, source[op.source]), number, choice.exact, choice.reason
             form = _form(graph, op, source[op.source])
-            placement = Placement(op.source, *key, choice.estimated_ns, choice.alternatives, form)
+            placement = Placement(
+                op.source, *key, choice.estimated_ns, choice.alternatives, form, choice.precision
+            )
             earlier = placed[op.source].get(key)
             placed[op.source][key] = _sum(earlier, placement) if earlier else placement
     return tuple(

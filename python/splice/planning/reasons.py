@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from splice.planning.cost_model import INFEASIBLE, Cost, CostModel, Owners
 from splice.planning.decision import Alternative, Choice
 from splice.planning.estimates import DeviceCosts
+from splice.planning.precision import refusal_of
 from splice.planning.support_query import SupportQuery, refusal
 from splice.planning.vendors import Device
 from splice.support.forking import cached_property
@@ -61,8 +62,8 @@ class Outcome:
         elif self.costs is not None and any(other.supported for other in others):
             clauses.insert(0, "cheapest")
         reason = "; ".join(clauses) or ("first choice" if self.costs is None else "only choice")
-        exact = self.query.verdicts[device][op].exact
-        return Choice(device, exact, reason, round(self._time(op, owner)), (*others, *unasked))
+        verdict, time = self.query.verdicts[device][op], round(self._time(op, owner))
+        return Choice(device, verdict.exact, reason, time, (*others, *unasked), verdict.precision)
 
     def _alternative(self, op: int, number: int, owner: int) -> Alternative:
         device = self._devices[number]
@@ -88,7 +89,11 @@ def unused(query: SupportQuery, cost_model: CostModel, owners: Owners, cost: Cos
     used = set(owners)
     for number, device in enumerate(query.devices):
         if number not in used and not device.capabilities.is_fallback and owners:
-            yield f"{device.label} is left unused: {_why_unused(cost_model, number, owners, cost)}."
+            withheld = query.withheld.get(device)
+            why = (
+                refusal_of(withheld) if withheld else _why_unused(cost_model, number, owners, cost)
+            )
+            yield f"{device.label} is left unused: {why}."
 
 
 def _why_unused(cost_model: CostModel, device: int, owners: Owners, cost: Cost) -> str:

@@ -10,6 +10,7 @@ from splice.ir.graph import Graph
 from splice.native.dispatch import GraphView
 from splice.native.environment import Environment, Verdict
 from splice.planning import compilers
+from splice.planning.precision import Consent, refusal_of
 from splice.planning.vendors import Device
 from splice.support.forking import cached_property
 
@@ -29,8 +30,16 @@ class SupportQuery:
     `pins` maps an operator's index in the source model to the device that must run it.
     """
 
-    def __init__(self, environment: Environment, graph: Graph, pins: Mapping[int, Device]) -> None:
+    def __init__(
+        self,
+        environment: Environment,
+        graph: Graph,
+        pins: Mapping[int, Device],
+        consent: Consent | None = None,
+    ) -> None:
         self.graph = graph
+        self.consent = consent or Consent()
+        self.withheld: dict[Device, str] = {}  # The reduced precision that a device may not use.
         self.pins = [pins.get(op.source) for op in graph.operators]
         self.verdicts: dict[Device, Sequence[Verdict]] = {}
         self.candidates: list[Device] = []  # The devices that may run unpinned operators.
@@ -41,7 +50,7 @@ class SupportQuery:
 
     def on(self, graph: Graph) -> "SupportQuery":
         """A query on another form of the graph, with the same pins and the retractions so far."""
-        query = SupportQuery(self._environment, graph, self._pins_by_source)
+        query = SupportQuery(self._environment, graph, self._pins_by_source, self.consent)
         query._retractions = list(self._retractions)
         return query
 
@@ -108,11 +117,20 @@ class SupportQuery:
     def ask(self, device: Device) -> Sequence[Verdict]:
         if device not in self.verdicts:
             found = compilers.verdicts(self._environment, device, self.graph, self._view)
-            self.verdicts[device] = found
+            self.verdicts[device] = [
+                verdict if pin is device else self._with_consent(device, verdict)
+                for pin, verdict in zip(self.pins, found, strict=True)
+            ]
             for retraction in self._retractions:
                 if retraction.device is device:
                     self._apply(retraction)
         return self.verdicts[device]
+
+    def _with_consent(self, device: Device, verdict: Verdict) -> Verdict:
+        if self.consent.covers(device, verdict):
+            return verdict
+        self.withheld[device] = verdict.precision
+        return Verdict(False, False, 0, refusal_of(verdict.precision))
 
     @cached_property
     def _view(self) -> GraphView:

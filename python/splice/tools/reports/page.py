@@ -114,6 +114,7 @@ def _rows(plan: Plan, outline: OutlineGraph) -> tuple[list[dict[str, Any]], list
                 "writes": node.outputs,
                 "constants": node.constant_bytes,
                 "exact": all(each.exact for each in own),
+                "precision": max((each.precision for each in own), default=""),
                 "why": "; ".join(dict.fromkeys(each.reason for each in own)),
                 "offers": _offers(plan.partitions[node.partition].label, own[0]) if own else [],
             }

@@ -114,7 +114,8 @@ function detailsOf(row) {
   return [
     heading(`#${row.index} ${row.label}`),
     line(
-      `On ${partition.vendor}, in partition ${row.partition}. ${row.exact ? "Exact" : "Not exact"}.`,
+      `On ${partition.vendor}, in partition ${row.partition}. ${row.exact ? "Exact" : "Not exact"}` +
+        `${row.precision ? `, in ${row.precision}` : ""}.`,
     ),
     line(`Constants: ${size(row.constants)}. Live tensors: ${size(row.live)}.`, "faint"),
     heading("Why here"),
