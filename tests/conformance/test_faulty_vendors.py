@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 
 from splice.conformance.areas import AREAS
+from splice.conformance.rules import RULES
 from splice.conformance.session import Session
 from splice.conformance.target import Target
 from tests.conformance.faults import FAULTS, HANGING, VARIATIONS
@@ -19,7 +20,8 @@ def findings(session, where):
     for name in session.checks:
         if where in (name, name.partition(".")[0]):
             session.run(name)
-    return [finding for result in session.results.values() for finding in result.findings]
+    basic = [result for result in session.results.values() if not result.follows_from]
+    return [finding for result in basic for finding in result.findings]
 
 
 @pytest.mark.parametrize("fault", EVERY_FAULT)
@@ -39,10 +41,10 @@ def test_every_vendor_rule_has_a_check_that_can_fail():
     specification = (ROOT / "docs" / "specification.md").read_text()
     rules = re.findall(r"^\| (\d+\.\d+) \| (?:Vendor|Both) \|", specification, re.MULTILINE)
     broken = Counter(rule for rule, _ in FAULTS.values())
-    assert set(broken) == set(rules)
+    assert set(broken) == set(rules) == set(RULES)
     assert len(FAULTS) >= 50
     assert max(broken.values()) <= 2
-    assert {where.partition(".")[0] for _, where in FAULTS.values()} == {*AREAS, "numbers"}
+    assert {where.partition(".")[0] for _, where in EVERY_FAULT.values()} == {*AREAS, "numbers"}
 
 
 def test_the_list_has_every_fault_in_the_source():

@@ -6,7 +6,6 @@ import tempfile
 import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -20,10 +19,10 @@ from splice.support.files import write_atomically
 
 if TYPE_CHECKING:
     from splice.conformance.numbers import Cell
-    from splice.conformance.results import Finding, Result
+    from splice.conformance.results import Result
     from splice.conformance.session import Session
 
-_STATUSES = "passed", "failed", "crashed", "skipped"
+_MAX_NAMED = 4
 
 
 def conformance(
@@ -58,6 +57,9 @@ def conformance(
     junit: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write a JUnit report.", dir_okay=False)
     ] = None,
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a report as a page.", dir_okay=False)
+    ] = None,
     listing: Annotated[bool, typer.Option("--list", help="List the checks.")] = False,
     as_json: options.Json = False,
 ) -> None:
@@ -65,6 +67,8 @@ def conformance(
     if importlib.util.find_spec("pytest") is None:
         raise splice.InputError("this needs pytest: pip install 'splice-dispatch[conformance]'")
     # These are slow to import, and every other command would pay for it.
+    from splice.conformance.page import page_of
+    from splice.conformance.report import describe_library, make_report
     from splice.conformance.session import Session
     from splice.conformance.target import Target
 
@@ -89,14 +93,17 @@ def conformance(
     if listing:
         _list(session, as_json)
         return
-    if junit:
+    if junit and html and junit.resolve() == html.resolve():
+        raise splice.InputError(f"--junit and --html would both write {html}")
+    for path in filter(None, (junit, html)):
         folders = [Path(folder) for folder in target.subject.library_dirs]
         loading = options.Loading(
             library_dirs=folders, settings=settings, custom_ops=custom_ops, launcher=launcher
         )
-        _claim(junit, loading, target.models)
+        _claim(path, loading, target.models)
     began = time.monotonic()
     try:
+        library = describe_library(target)
         with tempfile.TemporaryDirectory() as folder:
             # Pytest does not write atomically, so it gets a temporary file.
             draft = Path(folder, "junit.xml")
@@ -104,13 +111,15 @@ def conformance(
             xml = draft.read_bytes() if junit else b""
     except OSError as cause:
         raise splice.Error(f"cannot run the checks: {cause}") from None
-    report = _report(session, time.monotonic() - began, is_partial=bool(keywords))
+    report = make_report(session, library, time.monotonic() - began, keywords)
     if as_json:
         print_json(report)
     else:
         _show(session, report)
     if junit:
         write_atomically(junit, xml)
+    if html:
+        write_atomically(html, page_of(report).encode(errors="replace"))
     raise typer.Exit(0 if report["passed"] else 1)
 
 
@@ -159,78 +168,26 @@ def _run(session: "Session", keywords: str, junit: Path | None) -> None:
         run_tests(session, keywords, junit, progress)
 
 
-def _in_order(session: "Session") -> list["Result"]:
-    return [session.results[name] for name in session.checks if name in session.results]
-
-
-def _matrix(session: "Session") -> Sequence["Cell"]:
-    from splice.conformance.numbers import support_matrix
-
-    return support_matrix(each.numbers for each in session.results.values() if each.numbers)
-
-
-def _report(session: "Session", seconds: float, is_partial: bool) -> dict[str, Any]:
-    from splice.conformance.session import STARTS
-
-    results, matrix = _in_order(session), _matrix(session)
-    counts: Counter[str] = Counter(result.status for result in results)
-    ran = sum(cell.ran for cell in matrix)
-    starts = session.results.get(STARTS)
-    return {
-        "vendor": session.target.subject.vendor,
-        "device": starts.note if starts else "",
-        "passed": not any(result.is_failure for result in results) and (is_partial or ran > 0),
-        "partial": is_partial,
-        "seed": session.target.settings.seed,
-        "thorough": session.target.settings.thorough,
-        "seconds": round(seconds, 3),
-        "counts": {status: counts[status] for status in _STATUSES},
-        "operators_ran": ran,
-        "rules_broken": sorted(
-            {finding.rule for result in results for finding in result.findings},
-            key=lambda rule: [int(part) for part in rule.split(".")],
-        ),
-        "checks": [_check_json(result) for result in results],
-        "support": [asdict(cell) for cell in matrix],
-    }
-
-
-def _check_json(result: "Result") -> dict[str, Any]:
-    return {
-        "name": result.check,
-        "status": result.status,
-        "seconds": round(result.seconds, 3),
-        "findings": [asdict(finding) for finding in result.findings],
-        "saved": [asdict(each) for each in result.numbers.failures] if result.numbers else [],
-        "note": result.note,
-        "output": result.output,
-    }
-
-
 def _show(session: "Session", report: dict[str, Any]) -> None:
-    results = _in_order(session)
+    from splice.conformance.report import matrix_of, results_of, verdict_of
+
+    results = results_of(session)
     say(": ".join(filter(None, (report["vendor"], report["device"]))), "bold")
-    _show_support(_matrix(session))
-    _show_areas(results)
+    _show_support(matrix_of(session))
+    _show_areas(results, list(report["counts"]))
+    for advice in dict.fromkeys(each for result in results for each in result.advice):
+        say(f"\nAdvice of rule {advice.rule}: {advice.message}.", "yellow")
     _show_failures(results)
     counts = ", ".join(f"{count} {status}" for status, count in report["counts"].items() if count)
     say(f"\n{counts} in {report['seconds']:.1f} s.")
-    if rules := report["rules_broken"]:
-        noun = "rule" if len(rules) == 1 else "rules"
-        say(f"{report['vendor']} does not conform: see {noun} {', '.join(rules)}.", "bold red")
-    elif not report["passed"]:
-        say(f"{report['vendor']} does not conform: no operator ran on it.", "bold red")
-    elif report["partial"]:
-        say("None of the selected checks failed.", "bold green")
-    else:
-        where = ", as far as a launcher can show" if session.target.is_remote else ""
-        say(f"{report['vendor']} conforms{where}.", "bold green")
+    say(verdict_of(report), "bold green" if report["passed"] else "bold red")
 
 
 def _cell_text(cell: "Cell") -> str:
     share = "" if cell.claimed == cell.offered else f" {cell.claimed}/{cell.offered}"
     mark = " FAILED" if cell.failed else "" if cell.exact == cell.claimed else "~"
-    return f"{cell.type}{mark}{share}"
+    precision = f" in {cell.precision}" if cell.precision else ""
+    return f"{cell.type}{mark}{precision}{share}"
 
 
 def _show_support(matrix: Sequence["Cell"]) -> None:
@@ -250,7 +207,7 @@ def _show_support(matrix: Sequence["Cell"]) -> None:
             say(f"It declines {counted(declined, 'other operator')}; --json says why.", "dim")
 
 
-def _show_areas(results: Sequence["Result"]) -> None:
+def _show_areas(results: Sequence["Result"], statuses: Sequence[str]) -> None:
     areas = defaultdict(list)
     for result in results:
         areas[result.check.partition(".")[0]].append(result)
@@ -260,20 +217,18 @@ def _show_areas(results: Sequence["Result"]) -> None:
         reasons = dict.fromkeys(
             one_line(result.note) for result in own if result.status == "skipped"
         )
-        rows.append([area, *(counts[status] or "" for status in _STATUSES), "; ".join(reasons)])
-    headings = ["Area", *(f">{status.title()}" for status in _STATUSES), "Skipped because"]
+        rows.append([area, *(counts[status] or "" for status in statuses), "; ".join(reasons)])
+    headings = ["Area", *(f">{status.title()}" for status in statuses), "Skipped because"]
     table("Checks", headings, rows)
 
 
 def _show_failures(results: Sequence["Result"]) -> None:
-    """Prints the failures. A finding that several checks share is printed once."""
-    met: defaultdict[Finding, list[Result]] = defaultdict(list)
-    for result in results:
+    """Prints each basic failure, and only names those that may follow from it."""
+    for result in (each for each in results if each.is_failure and not each.follows_from):
         for finding in result.findings:
-            met[finding].append(result)
-    for finding, (first, *others) in met.items():
-        also = f", and {counted(len(others), 'other check')}" if others else ""
-        say(f"\nRule {finding.rule} in {first.check}{also}", "bold red")
-        say_lines(f"  {line}" for line in finding.message.splitlines())
-        if first.output and finding == first.findings[-1]:
-            say_lines((f"  | {line}" for line in first.output.splitlines()), "dim")
+            say(f"\nRule {finding.rule} in {result.check}", "bold red")
+            say_lines(f"  {line}" for line in finding.message.splitlines())
+        say_lines((f"  | {line}" for line in result.output.splitlines()), "dim")
+        if names := [each.check for each in results if each.follows_from == result.check]:
+            shown = ", ".join(names[:_MAX_NAMED]) + (", ..." if len(names) > _MAX_NAMED else "")
+            say(f"  {counted(len(names), 'other failure')} may follow from this: {shown}", "dim")

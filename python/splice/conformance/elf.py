@@ -33,11 +33,10 @@ def _read(elf: ELFFile) -> Linkage | None:
             libraries += (tag.needed for tag in tags)  # type: ignore[attr-defined]
         elif isinstance(section, SymbolTableSection) and section["sh_type"] == "SHT_DYNSYM":
             for symbol in section.iter_symbols():
-                # Absolute symbols are version names. C++ exports weak symbols for its templates
-                # even with hidden visibility. Neither counts as an export.
+                # Absolute symbols are version names, and are not exports.
                 if symbol["st_shndx"] == "SHN_UNDEF":
                     imported.append(symbol.name)
-                elif symbol["st_info"]["bind"] == "STB_GLOBAL" and symbol["st_shndx"] != "SHN_ABS":
+                elif symbol["st_info"]["bind"] != "STB_LOCAL" and symbol["st_shndx"] != "SHN_ABS":
                     exported.append(symbol.name)
     if not (exported or imported):
         return None

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from splice.conformance import numbers
 from splice.conformance.areas import AREAS
+from splice.conformance.diagnosis import rank
 from splice.conformance.host.fixture import Fixture
 from splice.conformance.registry import CONTRACT_CHECKS, Check
 from splice.conformance.results import BrokenRuleError, Finding, NotApplicableError, Result, Status
@@ -27,7 +28,8 @@ _abandoned: list[Fixture] = []
 
 def checks(target: Target) -> list[Check]:
     """Lists every check, in the order in which they run."""
-    contract = sorted(CONTRACT_CHECKS, key=lambda each: AREAS.index(each.area))
+    by_area = sorted(CONTRACT_CHECKS, key=lambda each: AREAS.index(each.area))
+    contract = sorted(by_area, key=lambda each: rank(each.name))
     generated = [
         Check(f"numbers.{name}", _FAILS_TO_RUN, "Gives the results of reference.")
         for name in numbers.names(target.settings)
@@ -124,7 +126,7 @@ def _contract(job: Job) -> Result:
     except VendorError as cause:
         return Result(check.name, "failed", (_cited(str(cause), check.rule),))
     _abandoned.remove(fixture)
-    return result
+    return replace(result, advice=tuple(fixture.advice), facts=fixture.facts)
 
 
 def _numbers(job: Job) -> Result:

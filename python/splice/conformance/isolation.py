@@ -5,6 +5,7 @@ process it is always safe to fork. It forks a child for each check and watches i
 """
 
 import atexit
+import ctypes
 import faulthandler
 import os
 import resource
@@ -13,6 +14,7 @@ import subprocess
 import sys
 import time
 import traceback
+import warnings
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
@@ -22,6 +24,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from splice.conformance.execution import Job, run_check
+from splice.conformance.host.fixture import PRINTED
 from splice.conformance.registry import CONTRACT_CHECKS
 from splice.conformance.results import Finding, Result
 from splice.errors import Error
@@ -40,6 +43,11 @@ class _Request:
     @property
     def output(self) -> Path:
         return self.job.folder / "output"
+
+    def printed(self) -> list[str]:
+        """What the check wrote to standard output and error, without the layer's reports."""
+        text = self.output.read_text(errors="replace") if self.output.exists() else ""
+        return [line for line in text.splitlines() if not line.startswith("splice: rule ")]
 
 
 @cache
@@ -83,7 +91,9 @@ def _attempt(request: _Request) -> Result | Exception:
         os.dup2(file.fileno(), 1)
         os.dup2(file.fileno(), 2)
     try:
-        return run_check(request.job)
+        result = run_check(request.job)
+        ctypes.CDLL(None).fflush(None)
+        return result
     except Error as cause:
         return cause
     except Exception:
@@ -94,6 +104,7 @@ def _serve(connection: Connection) -> NoReturn:
     try:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         faulthandler.disable()
+        warnings.simplefilter("ignore")  # Only the vendor may be blamed for what is printed.
         while True:
             connection.send(_attempt(connection.recv()))
     finally:
@@ -156,11 +167,8 @@ def _crash_result(job: Job, rule: str, what: str) -> Result:
 
 
 def _with_output(result: Result, request: _Request) -> Result:
-    printed = (
-        request.output.read_text(errors="replace").splitlines() if request.output.exists() else []
-    )
-    lines = [line for line in printed if not line.startswith("splice: rule ")]
-    return replace(result, output="\n".join([*lines, result.output]).strip()[-_OUTPUT_SHOWN:])
+    output = "\n".join([*request.printed(), result.output])
+    return replace(result, output=output.strip()[-_OUTPUT_SHOWN:])
 
 
 def supervise() -> None:
@@ -186,6 +194,10 @@ def supervise() -> None:
                 child.end()
             if isinstance(answer, Result) and answer.is_failure:
                 answer = _with_output(answer, request)
+            elif run is None and (lines := request.printed()):
+                (request.job.folder / PRINTED).write_text(
+                    f"{lines[0]!r} in {request.job.check.name}"
+                )
             caller.send(answer)
     if child:
         child.end()

@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import re
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -44,6 +45,30 @@ def thread_times() -> dict[int, int]:
 def mapped_files() -> list[str]:
     lines = (_SELF / "maps").read_text(errors="replace").splitlines()
     return [line[line.index("/") :] for line in lines if "/" in line]
+
+
+def _status(path: Path, field: str) -> int:
+    found = re.search(rf"^{field}:\s*(\d+)", (path / "status").read_text(), re.MULTILINE)
+    return int(found[1]) if found else 0
+
+
+def private_bytes() -> int:
+    """The resident memory that is neither a file's nor shared."""
+    return _status(_SELF, "RssAnon") * 1024
+
+
+def private_address_space() -> int:
+    """The size of the writable private mappings, which include threads' stacks."""
+    return _status(_SELF, "VmData") * 1024
+
+
+def wake_ups() -> dict[int, int]:
+    """How often each thread has slept."""
+    counts = {}
+    for thread in threads():
+        with suppress(OSError):
+            counts[thread] = _status(_SELF / "task" / str(thread), "voluntary_ctxt_switches")
+    return counts
 
 
 class _MallocInfo(ctypes.Structure):

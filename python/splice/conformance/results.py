@@ -1,5 +1,6 @@
 """The results of checks. They are plain data, because they come back from another process."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -26,10 +27,17 @@ class Result:
     output: str = ""  # What the vendor printed or logged, if the check failed.
     numbers: Outcome | None = field(default=None, repr=False)
     seconds: float = 0
+    advice: tuple[Finding, ...] = ()  # What the vendor may do, but had better not.
+    follows_from: str = ""  # A more basic check that failed, and may explain this failure.
+    facts: Mapping[str, str] = field(default_factory=dict)  # For the report.
 
     @property
     def is_failure(self) -> bool:
         return bool(self.findings)
+
+
+def abi_text(version: int) -> str:
+    return f"{version >> 16}.{version & 0xFFFF}"
 
 
 class BrokenRuleError(Exception):

@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+from splice.conformance.diagnosis import basics_of, find_cause
 from splice.conformance.execution import Job, checks, run_check
 from splice.conformance.isolation import run_isolated
 from splice.conformance.registry import Check
@@ -36,12 +37,11 @@ class Session:
 
     def run(self, name: str) -> Result:
         if name not in self.results:
-            blocker = self.blocker(name)
-            self.results[name] = (
-                Result(name, "skipped", note=f"{blocker.check} did not pass")
-                if blocker
-                else self._run(self.checks[name])
-            )
+            if blocker := self.blocker(name):
+                result = Result(name, "skipped", note=f"{blocker.check} did not pass")
+            elif (result := self._run(self.checks[name])).is_failure:
+                result = replace(result, follows_from=find_cause(result, self.run, self.results))
+            self.results[name] = result
         return self.results[name]
 
     def blocker(self, name: str) -> Result | None:
@@ -57,7 +57,12 @@ class Session:
             return starts
         if name != RUNS and (runs := self.run(RUNS)).status == "crashed":
             return runs
-        return None
+        # Each would wait for the whole timeout again.
+        basics = filter(None, map(self.results.get, basics_of(name)))
+        return next((each for each in basics if self._has_hung(each)), None)
+
+    def _has_hung(self, result: Result) -> bool:
+        return result.is_failure and result.seconds > self.target.timeout
 
     def _run(self, check: Check) -> Result:
         job, began = Job(check, self.target, self._folder), time.monotonic()

@@ -4,12 +4,14 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from importlib import resources
 from pathlib import Path
 
 from splice.conformance.numbers import Settings, Subject
 from splice.errors import InputError
 from splice.native.environment import Path as PathLike
 from splice.planning.hosting import IN_PROCESS, Hosting
+from splice.planning.vendors import LIBRARY_PATH_VARIABLE
 
 _LIBRARY = re.compile(r"libsplice_vendor_([^.]+)\.so")
 TIMEOUT = 60.0
@@ -34,6 +36,15 @@ class Target:
     @property
     def is_remote(self) -> bool:
         return self.subject.hosting.launcher is not None
+
+    def find_library(self) -> Path | None:
+        """The file that a load on this machine would use. It opens no library."""
+        listed = os.environ.get(LIBRARY_PATH_VARIABLE, "").split(os.pathsep)
+        folders = *self.subject.library_dirs, *filter(None, listed)
+        name = f"libsplice_vendor_{self.id}.so"
+        bundled = resources.files("splice") / "sdk" / "vendors" / name
+        paths = *(Path(folder, name) for folder in folders), bundled
+        return next((Path(str(path)).absolute() for path in paths if path.is_file()), None)
 
     @classmethod
     def of(

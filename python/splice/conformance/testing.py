@@ -45,4 +45,5 @@ def _is_selected(request: pytest.FixtureRequest, check: str) -> bool:
 
 def describe(result: Result) -> str:
     output = [f"The vendor's output:\n{result.output}"] if result.output else []
-    return "\n".join([*map(str, result.findings), *output])
+    cause = [f"This may only follow from {result.follows_from}."] if result.follows_from else []
+    return "\n".join([*map(str, result.findings), *cause, *output])

@@ -1,6 +1,7 @@
 """Small graphs that give the contract checks something to run. Accuracy is checked elsewhere."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -19,6 +20,7 @@ from splice.planning.encoding import graph_view
 
 SMALL, LARGE = 5, 61  # The height of an input image.
 _CHANNELS = 7
+_WINDOW: Mapping[str, Any] = {"padding": 0, "stride_h": 1, "stride_w": 1}
 _TYPES = "int8", "float32", "uint8"
 _LAYERS = "CONV_2D", "ADD", "DEPTHWISE_CONV_2D", "MUL", "SUB", "MAX_POOL_2D", "RELU"
 
@@ -28,6 +30,15 @@ class Workload:
     name: str
     graph: Graph
     values: Sequence[Array]  # Valid inputs.
+
+    @property
+    def form(self) -> str:
+        """For a workload from `operators`: its name without the seed."""
+        return self.name.rpartition("-")[0]
+
+    def named(self, name: str) -> "Workload":
+        """The same workload, with this name for its entry point."""
+        return replace(self, graph=replace(self.graph, name=name))
 
     def inputs(self, variant: int) -> list[Array]:
         """Each variant has the same values in another order, which keeps indices in range."""
@@ -76,34 +87,57 @@ class _WorkloadBuilder(GraphBuilder):
         self.values.append(self._draw(shape, 0.05))
         return self.input(shape, self.dtype, self.quantization(0.05))
 
+    def weights(self, shape: Shape, scale: float) -> int:
+        return self.constant(self._draw(shape, scale), self.quantization(scale))
+
+    def bias(self, channels: int, scale: float) -> int:
+        if self.dtype.kind == "f":
+            return self.constant(np.ones(channels, np.float32))
+        return self.constant(np.ones(channels, np.int32), Quantization.of(0.05 * scale))
+
+    def running_total(self, shape: Shape) -> int:
+        """Adds an input to a variable, which does not start at zero."""
+        x, name = self.operand(shape), f"total_{len(self.tensors)}"
+        port = self.tensors[x]
+        total = self.add(replace(port, name=name, data=self._draw(shape, 0.05), is_state=True))
+        before = self.add(replace(port, name=f"{name}_before"))
+        self._append("READ_VARIABLE", (total,), (before,))
+        after = self.operator("ADD", [before, x])
+        self._append("ASSIGN_VARIABLE", (total, after), ())
+        return after
+
+    def _append(self, kind: str, inputs: tuple[int, ...], outputs: tuple[int, ...]) -> None:
+        self.operators.append(Operator(kind, inputs, outputs, source=len(self.operators)))
+
     def layer(self, kind: str, x: int) -> int:
         """Adds a layer that keeps the shape, the type and roughly the values' range."""
-        window: dict[str, Any] = {"padding": 0, "stride_h": 1, "stride_w": 1}
+        window = dict(_WINDOW)
         if kind in ("ADD", "SUB", "MUL"):
             return self.operator(kind, [x, self.operand(self.tensors[x].shape)])
         if kind == "MAX_POOL_2D":
             return self.operator(kind, [x], filter_height=2, filter_width=2, **window)
         if kind == "RELU":
             return self.operator(kind, [x])
-        is_full = kind == "CONV_2D"
-        shape, scale = (_CHANNELS if is_full else 1, 3, 3, _CHANNELS), 0.007 if is_full else 0.02
-        weights = self.constant(self._draw(shape, scale), self.quantization(scale))
-        bias = (
-            self.constant(np.ones(_CHANNELS, np.float32))
-            if self.dtype.kind == "f"
-            else self.constant(np.ones(_CHANNELS, np.int32), Quantization.of(0.05 * scale))
-        )
+        is_full, channels = kind == "CONV_2D", self.tensors[x].shape[-1]
+        shape, scale = (channels if is_full else 1, 3, 3, channels), 0.007 if is_full else 0.02
+        weights, bias = self.weights(shape, scale), self.bias(channels, scale)
         if not is_full:
             window["depth_multiplier"] = 1
         return self.operator(kind, [x, weights, bias], **window)
 
 
-def layers(seed: int, depth: int, side: int = SMALL) -> Iterator[Workload]:
+def layers(
+    seed: int,
+    depth: int,
+    side: int = SMALL,
+    kinds: Sequence[str] = _LAYERS,
+    channels: int = _CHANNELS,
+) -> Iterator[Workload]:
     """Yields a chain of `depth` equal layers, for each common operator and type."""
-    for kind in _LAYERS:
+    for kind in kinds:
         for dtype in _TYPES:
             builder = _WorkloadBuilder(seed, dtype)
-            x = builder.operand((1, side, side + 2, _CHANNELS))
+            x = builder.operand((1, side, side + 2, channels))
             for _ in range(depth):
                 x = builder.layer(kind, x)
             yield Workload(f"{dtype} {kind}", builder.graph([x]), builder.values)
@@ -115,34 +149,37 @@ def joined(workloads: Sequence[Workload]) -> Workload:
     return Workload(whole.name, whole.graph, whole.inputs)
 
 
-def operators(seed: int) -> Iterator[Workload]:
-    """Yields a one-operator workload for every operator and type."""
-    for name, graph, inputs in numbers.samples(seed):
+def operators(seed: int, forms: Container[str] | None = None) -> Iterator[Workload]:
+    """Yields a one-operator workload for these forms, or for every operator and type."""
+    for name, graph, inputs in numbers.samples(seed, lambda form: forms is None or form in forms):
         sample = Sample.of(name, graph, inputs)
         whole = merge([sample.part(sample.operators)])
         if whole.graph.inputs and whole.graph.outputs:
             yield Workload(name, whole.graph, whole.inputs)
 
 
-def anything(seed: int, depth: int, side: int) -> Iterator[Workload]:
-    yield from layers(seed, depth, side)
-    yield from (workload for workload in operators(seed) if not workload.graph.states)
+def heavy(seed: int, size: int) -> Iterator[Workload]:
+    """Yields single operators that have about `size` bytes of constants."""
+    for kind, dtype in product(("FULLY_CONNECTED", "CONV_2D", "ADD"), _TYPES):
+        builder = _WorkloadBuilder(seed, dtype)
+        side = math.isqrt(size // builder.dtype.itemsize) | 1
+        if kind == "ADD":
+            operands = [builder.operand((side, side)), builder.weights((side, side), 0.05)]
+            output = builder.operator(kind, operands)
+        else:
+            middle, scale = (1, 1) * (kind == "CONV_2D"), 0.06 / math.sqrt(side)
+            x = builder.operand((1, *middle, side))
+            operands = [x, builder.weights((side, *middle, side), scale), builder.bias(side, scale)]
+            output = builder.operator(kind, operands, **(_WINDOW if middle else {}))
+        yield Workload(f"{dtype} {kind} of {side}x{side}", builder.graph([output]), builder.values)
 
 
-def stateful(seed: int) -> Iterator[Workload]:
-    """Yields workloads with state: running totals in a variable, and recurrent layers."""
+def running_totals(seed: int) -> Iterator[Workload]:
+    """Yields workloads that keep totals in two variables."""
     for dtype in _TYPES:
         builder = _WorkloadBuilder(seed, dtype)
-        x = builder.operand((SMALL, _CHANNELS))
-        port = builder.tensors[x]
-        zeros = np.zeros(port.shape, builder.dtype)
-        total = builder.add(replace(port, name="total", data=zeros, is_state=True))
-        before = builder.add(replace(port, name="before"))
-        builder.operators.append(Operator("READ_VARIABLE", (total,), (before,)))
-        after = builder.operator("ADD", [before, x])
-        builder.operators.append(Operator("ASSIGN_VARIABLE", (total, after), (), source=2))
-        yield Workload(f"{dtype} running total", builder.graph([after]), builder.values)
-    yield from (workload for workload in operators(seed) if workload.graph.states)
+        totals = [builder.running_total((rows, _CHANNELS)) for rows in (SMALL, LARGE)]
+        yield Workload(f"{dtype} running totals", builder.graph(totals), builder.values)
 
 
 def caches(seed: int) -> Iterator[Workload]:
@@ -160,3 +197,15 @@ def caches(seed: int) -> Iterator[Workload]:
         total = builder.operator("ADD", [new, old if reads_old else new])
         name = f"{dtype} {kind}, then ADD of the {'old' if reads_old else 'new'} value"
         yield Workload(name, builder.graph([new, total]), builder.values)
+
+
+def branched(seed: int) -> Iterator[Workload]:
+    """Yields graphs whose first result is read again at the end, and whose third is an output."""
+    for kind, dtype in product(_LAYERS, _TYPES):
+        builder = _WorkloadBuilder(seed, dtype)
+        results = [builder.operand((1, SMALL, SMALL + 2, _CHANNELS))]
+        for _ in range(5):
+            results.append(builder.layer(kind, results[-1]))
+        total = builder.operator("ADD", [results[-1], results[1]])
+        graph = builder.graph([total, results[3]])
+        yield Workload(f"{dtype} {kind} with a residual", graph, builder.values)

@@ -10,15 +10,23 @@ AREAS = (
     "capabilities",
     "executables",
     "bytecode",
+    "views",
     "requirements",
     "binding",
+    "sharing",
     "buffers",
+    "state",
+    "caching",
+    "scale",
     "allocation",
     "leaks",
+    "process",
     "concurrency",
     "events",
+    "queues",
     "graphs",
     "handlers",
+    "extensions",
 )
 
 for _area in AREAS:

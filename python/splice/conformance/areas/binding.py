@@ -3,13 +3,24 @@
 from itertools import product
 
 from splice.conformance import workloads
-from splice.conformance.areas.common import kinds
+from splice.conformance.areas.common import claimed_operators, kinds, memory_kinds
 from splice.conformance.host.buffers import kind_name
 from splice.conformance.host.context import INPUT, OUTPUT, UNWRITTEN, Context, Port
 from splice.conformance.host.fixture import Fixture
+from splice.conformance.host.guarded_memory import Placement
 from splice.conformance.registry import check
 from splice.conformance.results import need, require
 from splice.native._ffi import lib
+
+
+@check("7.4")
+def honours_offsets(fixture: Fixture) -> None:
+    """Finds a buffer's bytes at its offset from its handle."""
+    for kind in memory_kinds(fixture):
+        context = fixture.load().context().ready(kind, Placement(offset=1 << 16))
+        message = f"in {kind_name(kind)}, it does not use the bytes at a buffer's offset"
+        require(context.run() == fixture.expected(), message)
+        context.require_guards()
 
 
 @check("7.4")
@@ -54,6 +65,21 @@ def takes_buffers_again(fixture: Fixture) -> None:
             buffer.register()
 
 
+@check("7.4")
+def binds_in_any_order(fixture: Fixture) -> None:
+    """Takes bindings in any order, and keeps the others when one port is detached."""
+    executable = fixture.load()
+    context = executable.context()
+    context.attach(dict(reversed(executable.context().buffers().items())))
+    message = "its results depend on the order in which buffers are attached"
+    require(context.run() == fixture.expected(), message)
+    for variant, (port, buffer) in enumerate(list(context.bound.items()), 1):
+        fixture.driver.ask(f"Detach{port.kind}", context.pointer, port.index)
+        context.attach({port: buffer})
+        message = f"detaching and attaching {port} changed its results"
+        require(context.run(variant % 3) == fixture.expected(variant % 3), message)
+
+
 @check("7.10")
 def updates_in_place_as_it_claims(fixture: Fixture) -> None:
     """Gives the same results when an input and an output share a buffer, if it allows that."""
@@ -72,6 +98,23 @@ def updates_in_place_as_it_claims(fixture: Fixture) -> None:
             message = f"{workload.name}: the results change when {result} overwrites {source}"
             require(context.run() == expected, message)
         executable.close()
+    for executable in claimed_operators(fixture):
+        _update_each_operator(executable.context())
+
+
+def _update_each_operator(context: Context) -> None:
+    """Lets every operator of a batch overwrite one of its own inputs, all in the same run."""
+    expected, graph = context.ready(lib.SPLICE_BUFFER_HOST).run(), context.workload.graph
+    reads = {output: op.inputs for op in graph.operators for output in op.outputs}
+    pairs = {s: r for s, r in _sharable(context) if s.tensor in reads[r.tensor or 0]}
+    own, sources = dict(context.bound), {result: source for source, result in pairs.items()}
+    context.attach({result: own[source] for result, source in sources.items()})
+    context.reset()
+    answers = zip(context.ports_of(OUTPUT), context.run(), expected, strict=True)
+    for port, answer, right in answers:
+        label = next(op.label for op in graph.operators if port.tensor in op.outputs)
+        require(answer == right, f"{label}: the results change when it overwrites an input")
+    context.attach(own)
 
 
 def _sharable(context: Context) -> list[tuple[Port, Port]]:

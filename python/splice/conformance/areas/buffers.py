@@ -1,27 +1,15 @@
 """Which bytes an invocation reads and writes."""
 
-from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, product
 
 from splice.conformance import workloads
-from splice.conformance.areas.common import kinds
-from splice.conformance.host.context import INPUT, OUTPUT, SCRATCH, STATE, Context
+from splice.conformance.areas.common import claimed_operators, kinds
+from splice.conformance.host.context import INPUT, OUTPUT, SCRATCH, Context
 from splice.conformance.host.fixture import Fixture
+from splice.conformance.host.guarded_memory import AT_GUARD_PAGE
 from splice.conformance.registry import check
 from splice.conformance.results import BrokenRuleError, need, require
-from splice.conformance.workloads import Workload
-from splice.native.buffer import HOST_KIND, Access
-
-_BATCH = 24
-
-
-def _claimed_operators(fixture: Fixture) -> Iterator[Workload]:
-    """Yields every operator that the vendor claims, in batches that each make one graph."""
-    offered = list(workloads.operators(fixture.target.settings.seed))
-    verdicts = fixture.verdicts(workloads.joined(offered))
-    claimed = [workload for workload, each in zip(offered, verdicts, strict=True) if each.supported]
-    for start in range(0, len(claimed), _BATCH):
-        yield workloads.joined(claimed[start : start + _BATCH])
+from splice.native.buffer import HOST_KIND
 
 
 def _op_name(context: Context, tensor: int | None) -> str:
@@ -62,19 +50,39 @@ def _keeps_to_its_ports(context: Context) -> None:
 def keeps_to_its_ports(fixture: Fixture) -> None:
     """Writes all of each output, no input and nothing out of bounds, in each kind of buffer."""
     for kind in kinds(fixture):
-        _keeps_to_its_ports(fixture.load().context().ready(kind, guard_page=True))
+        _keeps_to_its_ports(fixture.load().context().ready(kind, AT_GUARD_PAGE))
 
 
 @check("7.6")
 def every_operator_keeps_to_its_ports(fixture: Fixture) -> None:
     """Stays inside buffers with guard pages, for each operator and type that it claims."""
-    for workload in chain([fixture.any_workload(1)], _claimed_operators(fixture)):
-        fixture.trace.note(
-            fixture.target.id, " ".join(sorted({op.label for op in workload.graph.operators}))
-        )
-        executable = fixture.load(workload)
-        _keeps_to_its_ports(executable.context().ready(HOST_KIND, guard_page=True))
-        executable.close()
+    for executable in chain([fixture.load(fixture.any_workload(1))], claimed_operators(fixture)):
+        context = executable.context().ready(HOST_KIND, AT_GUARD_PAGE)
+        _keeps_to_its_ports(context)
+        _ignores_old_scratch(context)
+
+
+@check("7.6")
+def takes_empty_tensors(fixture: Fixture) -> None:
+    """Declines operators on empty tensors, or runs them and touches nothing."""
+    full = fixture.any_workload(1)
+    offered = workloads.layers(fixture.target.settings.seed, 2, 0)
+    claimed = list(fixture.claimed(offered))
+    need(claimed, "it declines empty tensors")
+    for empty, kind in product(claimed, kinds(fixture)):
+        for executable in fixture.load_together([empty, full]):
+            context = executable.context().ready(kind, AT_GUARD_PAGE)
+            _keeps_to_its_ports(context)
+            is_whole = len(context.workload.graph.operators) > len(empty.graph.operators)
+            message = f"beside an empty {empty.name}, another operator's results differ"
+            require(not is_whole or context.run()[1:] == fixture.expected(0, full), message)
+            executable.discard()
+
+
+def _ignores_old_scratch(context: Context) -> None:
+    answers = [_run_over(context, SCRATCH, byte) for byte in (0x00, 0xFF, 0x7F)]
+    message = "its results depend on what is in scratch before Invoke"
+    require(answers[0] == answers[1] == answers[2], message, "4.5")
 
 
 @check("4.5")
@@ -82,30 +90,5 @@ def scratch_does_not_last(fixture: Fixture) -> None:
     """Gives the same results whatever its scratch buffer holds before the run."""
     context = fixture.ready()
     need(context.ports_of(SCRATCH), "it asks for no scratch")
-    expected = context.run()
-    for byte in (0x00, 0xFF, 0x7F):
-        message = "its results depend on what is in scratch before Invoke"
-        require(_run_over(context, SCRATCH, byte) == expected, message)
-
-
-@check("7.7")
-def state_lasts_in_its_buffers(fixture: Fixture) -> None:
-    """Carries state from run to run in the state ports' buffers, until it is reset."""
-    workload = fixture.first_claimed(
-        workloads.stateful(fixture.target.settings.seed), "it claims no state"
-    )
-    context = fixture.ready(workload)
-    states = [context.bound[port] for port in context.ports_of(STATE)]
-    first = context.run()
-    saved = [buffer.contents() for buffer in states]
-    second = context.run()
-    require(second != first, f"{workload.name}: its state does not last from one run to the next")
-    context.reset()
-    require(context.run() == first, f"{workload.name}: ResetState does not restore the first state")
-    context.run()
-    for buffer, contents in zip(states, saved, strict=True):
-        with buffer.locked(Access.WRITE) as view:
-            view[:] = memoryview(contents)
-    require(
-        context.run() == second, f"{workload.name}: its state is not in the state ports' buffers"
-    )
+    context.feed()
+    _ignores_old_scratch(context)

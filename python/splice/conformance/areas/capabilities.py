@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import takewhile
 
 from splice.conformance import resource_counts, workloads
 from splice.conformance.areas.common import exercise, kinds
@@ -15,6 +16,7 @@ from splice.native.buffer import Requirements
 
 # The paths that a process opens to reach hardware, or to reach a service that drives it.
 _HARDWARE = re.compile(r"/dev/(?!null|zero|u?random|shm/|pts/|tty$)|/sys/|socket:")
+_MAX_BUDGET = 1 << 30  # A larger one is not filled, since it may be the host's own memory.
 
 
 @check("5.1")
@@ -22,8 +24,11 @@ def devices_are_as_listed(fixture: Fixture) -> None:
     """Describes each device in the same way every time, and opens each."""
     instance = fixture.instance()
     listed = [instance.capabilities(index) for index in range(instance.device_count())]
-    for index in range(len(listed)):
-        Device(instance, index).close()
+    for index, capabilities in enumerate(listed):
+        device = Device(instance, index)
+        if index != fixture.target.device and capabilities.target == fixture.capabilities.target:
+            exercise(fixture, device)
+        device.close()
     exercise(fixture, fixture.open(instance))
     now = [instance.capabilities(index) for index in range(instance.device_count())]
     require(now == listed, "its capabilities changed once it had been used")
@@ -48,11 +53,21 @@ def takes_what_it_lists(fixture: Fixture) -> None:
 
 @check("5.1")
 def keeps_to_its_budget(fixture: Fixture) -> None:
-    """Reports out of memory for a buffer that is larger than its budget."""
+    """Gives out at least half of its budget and no more than all, and takes it back."""
     budget, own = fixture.capabilities.memory_budget, list(filter(is_device_kind, kinds(fixture)))
     need(budget and own, "it has no memory of its own with a budget")
-    status = status_of(lambda: fixture.device.buffer(Requirements(budget + 4096, 64, (own[0],))))
-    require(status != "ok", f"it made a buffer larger than its budget of {budget} bytes")
+    device = fixture.open(fixture.instance(fixture.host(None)))
+
+    def fits(size: int) -> bool:
+        return status_of(lambda: device.buffer(Requirements(size, 64, (own[0],)))) == "ok"
+
+    require(not fits(budget + 4096), f"it made a buffer larger than its budget of {budget} bytes")
+    for _ in range(3 if budget <= _MAX_BUDGET else 0):
+        count = sum(1 for _ in takewhile(fits, [budget // 8] * 9))
+        message = f"it made {count} buffers, each an eighth of its budget of {budget} bytes"
+        require(4 <= count <= 8, message)
+        while device.buffers:
+            device.buffers[-1].close()
 
 
 @check("5.2", local=True)
@@ -84,6 +99,8 @@ def compiles_with_no_instance(fixture: Fixture) -> None:
         "its verdicts depend on whether an instance exists",
     )
     instance.close()
+    again = fixture.compiler.support(offered.graph, "", options)
+    require(again == verdicts, "asked again, it gives other verdicts", "5.8")
     if fixture.compiles:
         bytecode = fixture.bytecode(fixture.workload)
         answer = fixture.device.load(fixture.workload, bytecode).context().ready().run()

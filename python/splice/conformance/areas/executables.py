@@ -3,25 +3,27 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
 from splice.conformance import workloads
-from splice.conformance.areas.common import compile_view, support
+from splice.conformance.areas.common import load_view, need_views, support
 from splice.conformance.host.context import INPUT, STATE
 from splice.conformance.host.fixture import Fixture, status_of
-from splice.conformance.host.objects import Executable
+from splice.conformance.host.guarded_memory import AT_GUARD_PAGE
+from splice.conformance.host.objects import Device
+from splice.conformance.host.views import CopiedView
 from splice.conformance.registry import check
 from splice.conformance.results import NotApplicableError, need, require
 from splice.conformance.workloads import Workload
 from splice.errors import Error, VendorError
-from splice.ir.graph import NO_TENSOR, ElementType, Graph, Tensor
-from splice.native._ffi import ffi, lib
+from splice.ir.graph import NO_TENSOR, ElementType, Graph, Quantization, Tensor
+from splice.native._ffi import lib
 from splice.native.dispatch import GraphView
+from splice.planning.splitting import TOO_LARGE
 
-
-def _two_sizes(fixture: Fixture) -> list[Workload]:
-    return [fixture.any_workload(1), fixture.any_workload(1, workloads.SMALL + 1)]
+_ENTRY_POINTS = 20
 
 
 @check("6.3")
@@ -35,51 +37,59 @@ def keeps_names_and_port_order(fixture: Fixture) -> None:
         (replace(graph, outputs=graph.outputs[::-1], name="two"), whole.values, expected[::-1]),
     )
     for reordered, values, answer in orders:
-        executable = fixture.load(Workload(whole.name, reordered, values))
+        executable = fixture.load_within_limits(Workload(whole.name, reordered, values))
         name = executable.entry_point().name
         require(name == reordered.name, f"the entry point '{reordered.name}' is now '{name}'")
         message = "its ports are not in the order of the graph's"
         require(executable.context().ready().run() == answer, message)
 
 
-def _load_view(fixture: Fixture, workload: Workload, view: GraphView) -> Executable:
-    is_read = fixture.capabilities.loads_graph_views
-    return fixture.device.load(workload, view if is_read else compile_view(fixture, view))
-
-
-def _need_views(fixture: Fixture) -> None:
-    need(
-        fixture.capabilities.loads_graph_views or fixture.driver.has("Compile"),
-        "it reads no graph views",
-    )
-
-
 @check("6.3", local=True)
 def keeps_several_entry_points(fixture: Fixture) -> None:
     """Keeps each entry point of a view, or refuses a view that has several."""
-    _need_views(fixture)
-    parts = [
-        Workload(part.name, replace(part.graph, name=name), part.values)
-        for part, name in zip(_two_sizes(fixture), ("first", "second"), strict=True)
-    ]
-    graphs = ffi.new("SpliceGraph *[]", [part.view.pointer.graphs[0] for part in parts])
-    both = parts[0].new_view()
-    both.pointer.graphs = graphs
-    both.pointer.graph_count = both.pointer.entry_count = len(graphs)
-    try:
-        executable = _load_view(fixture, parts[0], both)
-    except VendorError as cause:
-        need(cause.status != "unsupported", "it takes one entry point at a time")
-        raise
-    count = fixture.driver.ask("GetEntryPointCount", executable.pointer)
-    require(count == 2, f"a view with 2 entry points gave an executable with {count}")
-    for index, part in enumerate(parts):
-        require(
-            executable.entry_point(index).name == part.graph.name
-            and executable.context(index, part).ready().run() == fixture.expected(0, part),
-            f"entry point {index} is not that of the view",
-        )
-    executable.close()  # Close it before the graphs that its view borrows.
+    need_views(fixture)
+    larger = [fixture.any_workload(2, side) for side in range(2, _ENTRY_POINTS)]
+    shapes = fixture.any_workload(1), fixture.workload, *larger
+    parts = [each.named(f"entry_{number}") for number, each in enumerate(shapes)]
+    for count in (2, len(parts)):
+        view = CopiedView(parts[0].view, *(part.view for part in parts[1:count]))
+        try:
+            executable = load_view(fixture, parts[0], view)
+        except VendorError as cause:
+            if cause.status not in TOO_LARGE:
+                raise
+            need(count > 2, "it takes one entry point at a time")
+            return
+        found = fixture.driver.ask("GetEntryPointCount", executable.pointer)
+        require(found == count, f"a view with {count} entry points gave an executable with {found}")
+        contexts = [executable.context(index, parts[index]).ready() for index in range(count)]
+        for index, context in reversed(list(enumerate(contexts))):
+            require(
+                executable.entry_point(index).name == parts[index].graph.name
+                and context.run() == fixture.expected(0, parts[index]),
+                f"entry point {index} of {count} is not that of the view",
+            )
+            context.require_guards("7.6")
+
+
+@check("6.3")
+def keeps_any_name(fixture: Fixture) -> None:
+    """Keeps a long or unusual name whole, or refuses it. Tensors' names make no difference."""
+    one = fixture.workload
+    for name in ("", "na\u00efve/%s%n 'x' ..", "n" * 70, "n" * 300, "n" * 70000):
+        tensors = tuple(replace(tensor, name=name[:5000]) for tensor in one.graph.tensors)
+        workload = replace(one, graph=replace(one.graph, tensors=tensors, name=name))
+        fixture.note(f"names of {len(name)} characters")
+        try:
+            executable = fixture.load(workload)
+        except VendorError as cause:
+            if cause.status in TOO_LARGE and len(name) > 63:
+                continue
+            raise
+        found = executable.entry_point().name
+        require(found == name, f"a name of {len(name)} characters is now '{found[:80]}'")
+        message = "its results depend on the names of tensors"
+        require(executable.context().ready().run() == fixture.expected(), message)
 
 
 @check("6.4")
@@ -102,8 +112,7 @@ def contexts_share_only_weights(fixture: Fixture) -> None:
 @check("8.8")
 def contexts_behave_alike(fixture: Fixture) -> None:
     """Gives the same results from a second context that has the same bindings."""
-    seed = fixture.target.settings.seed
-    for workload in [fixture.workload, *_first(fixture.claimed(workloads.stateful(seed)))]:
+    for workload in filter(None, (fixture.workload, fixture.stateful)):
         alone = fixture.ready(workload)
         expected = [alone.run(variant) for variant in range(3)]
         first = fixture.ready(workload)
@@ -114,11 +123,6 @@ def contexts_behave_alike(fixture: Fixture) -> None:
         require(
             answers == expected, f"two contexts with the same buffers{state} behave differently"
         )
-
-
-def _first(offered: Iterator[Workload]) -> list[Workload]:
-    workload = next(offered, None)
-    return [workload] if workload else []
 
 
 def _reshaped(tensor: Tensor, shape: tuple[int, ...]) -> Tensor:
@@ -134,8 +138,19 @@ def _distortions(tensor: Tensor) -> Iterator[tuple[str, Tensor]]:
     other = ElementType.INT8 if tensor.type.bits > 8 else ElementType.INT64
     data = None if tensor.data is None else np.zeros(tensor.shape, other.dtype)
     yield f"is {other}", replace(tensor, type=other, data=data)
-    if tensor.quantization is not None:
+    if (scaling := tensor.quantization) is not None:
         yield "has no scale", replace(tensor, quantization=None)
+        if not scaling.block_size:
+            zero = Quantization(0 * scaling.scales, scaling.zero_points, scaling.axis)
+            yield "has a scale of zero", replace(tensor, quantization=zero)
+        for axis, length in enumerate(tensor.shape):
+            along = Quantization.of([0.5] * length, 0, axis)
+            yield f"has scales along axis {axis}", replace(tensor, quantization=along)
+    if tensor.data is not None and tensor.type is ElementType.INT32 and not scaling:
+        for value in (-9, 2**31 - 1):
+            yield f"holds {value}", replace(tensor, data=np.full_like(tensor.data, value))
+    if tensor.shape and tensor.shape[-1] > 1:
+        yield "has a shorter row", _reshaped(tensor, (*tensor.shape[:-1], tensor.shape[-1] // 2))
 
 
 def _invalid_graphs(graph: Graph) -> Iterator[tuple[str, Graph]]:
@@ -159,39 +174,39 @@ def _invalid_graphs(graph: Graph) -> Iterator[tuple[str, Graph]]:
 @check("6.2", local=True)
 def survives_nonsense(fixture: Fixture) -> str:
     """Refuses wrong shapes, types and attributes, or runs them within its buffers."""
-    _need_views(fixture)
+    need_views(fixture)
     seed, tried = fixture.target.settings.seed, 0
-    offered = (
-        workloads.operators(seed) if fixture.target.settings.thorough else workloads.layers(seed, 1)
-    )
-    for sound in list(fixture.claimed(offered)) or [fixture.any_workload(1)]:
+    # With many channels, a read past a short operand goes far enough to meet a guard page.
+    wide = workloads.layers(seed, 1, 1, ("DEPTHWISE_CONV_2D", "ADD"), channels=20_000)
+    layers = chain(workloads.layers(seed, 1), wide, workloads.heavy(seed, 1 << 18))
+    device = fixture.open(fixture.instance(fixture.host(AT_GUARD_PAGE)))
+    for sound in [*fixture.claimed(layers), *fixture.one_form_of_each]:
         for what, graph in _invalid_graphs(sound.graph):
             workload = Workload(f"{sound.name}, where {what}", graph, ())
             try:
                 view = workload.view
             except Error:
                 continue  # The host would refuse it.
-            fixture.trace.note(fixture.target.id, workload.name)
-            _try_invalid_graph(fixture, workload, view)
+            fixture.note(workload.name)
+            _try_invalid_graph(fixture, device, workload, view)
             tried += 1
     if not tried:
         raise NotApplicableError("no view could be distorted")
     return f"{tried} views"
 
 
-def _try_invalid_graph(fixture: Fixture, workload: Workload, view: GraphView) -> None:
+def _try_invalid_graph(
+    fixture: Fixture, device: Device, workload: Workload, view: GraphView
+) -> None:
     if fixture.driver.has("Support"):
         status_of(partial(support, fixture, view))
     try:
-        executable = _load_view(fixture, workload, view)
+        executable = load_view(fixture, workload, view, device)
     except VendorError:
         return
     context = executable.context()
     if sum(context.requirements(port).size for port in context.ports) < 1 << 26:
-        context.ready(lib.SPLICE_BUFFER_HOST, guard_page=True).fill(INPUT, 1)
+        context.ready(lib.SPLICE_BUFFER_HOST, AT_GUARD_PAGE).fill(INPUT, 1)
         status_of(context.invoke)
         context.require_guards()
-    buffers = list(context.bound.values())
-    executable.close()
-    for buffer in buffers:
-        buffer.close()
+    executable.discard()

@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 from functools import partial
+from itertools import islice, product
 
 from splice.conformance import workloads
-from splice.conformance.areas.common import kinds, refuses
-from splice.conformance.host.context import OUTPUT, Answer
-from splice.conformance.host.fixture import Fixture
+from splice.conformance.areas.common import kinds, refuses, together
+from splice.conformance.host.context import OUTPUT, Answer, Context
+from splice.conformance.host.fixture import Fixture, status_of
 from splice.conformance.host.objects import Device, Executable
 from splice.conformance.registry import check
 from splice.conformance.results import NotApplicableError, need, require
@@ -22,7 +23,10 @@ def _row(fixture: Fixture, depth: int) -> Workload:
 
 def chained(fixture: Fixture, device: Device, depth: int = 2) -> Executable | None:
     """Chains `depth` layers, one to a node. Returns None if the vendor declines the chain."""
-    workload = _row(fixture, depth)
+    return _chain_of(fixture, device, _row(fixture, depth))
+
+
+def _chain_of(fixture: Fixture, device: Device, workload: Workload) -> Executable | None:
     parts = [fixture.load(piece, device) for piece in workload.pieces()]
     try:
         return device.chain(workload, parts, workload.view)
@@ -47,7 +51,9 @@ def _one_by_one(fixture: Fixture, workload: Workload, variant: int) -> Answer:
 @check("8.10")
 def chains_equal_their_nodes(fixture: Fixture) -> None:
     """Gives the same results from a chain as from running its nodes one by one."""
-    chains = [chain for depth in (2, 4) if (chain := chained(fixture, fixture.device, depth))]
+    rows = [_row(fixture, depth) for depth in (2, 4, 40)]
+    branched = islice(fixture.claimed(workloads.branched(fixture.target.settings.seed)), 1)
+    chains = [c for each in (*rows, *branched) if (c := _chain_of(fixture, fixture.device, each))]
     if not chains:
         raise NotApplicableError("it declines the suite's chains")
     for chain in chains:
@@ -60,6 +66,25 @@ def chains_equal_their_nodes(fixture: Fixture) -> None:
                 answers == expected, f"a chain of {count} differs from its nodes run one by one"
             )
             context.require_guards("7.6")
+        first, second = chain.context().ready(), chain.context().ready()
+        together(
+            *(
+                partial(_require_answer, context, variant, expected[variant])
+                for variant, context in enumerate((first, second))
+            )
+        )
+    parts = [each for each in fixture.device.executables if each not in chains]
+    for chain in chains:
+        chain.close()
+    for part in parts[:2]:
+        status = status_of(part.context().ready().invoke)
+        require(status == "ok", f"once its chain is unloaded, a node gives '{status}'")
+
+
+def _require_answer(context: Context, variant: int, expected: Answer) -> None:
+    for _ in range(5):
+        message = "two contexts of a chain change each other's results"
+        require(context.run(variant) == expected, message, "6.4")
 
 
 @check("8.10")
@@ -67,12 +92,18 @@ def checks_each_edge(fixture: Fixture) -> None:
     """Refuses a chain with an edge whose size differs from that of the ports that it joins."""
     workload = _row(fixture, 2)
     parts, graph = [fixture.load(piece) for piece in workload.pieces()], workload.graph
-    for index in (graph.inputs[0], graph.operators[0].outputs[0], graph.outputs[0]):
+    edges = *graph.inputs, graph.operators[0].outputs[0], graph.outputs[0]
+    for index, shape in product(edges, [(1, 1, 1, 1), (2, 99, 99, 9)]):
         tensors = list(graph.tensors)
-        tensors[index] = replace(tensors[index], shape=(1, 1, 1, 1))
+        tensors[index] = replace(tensors[index], shape=shape)
         view = Workload(workload.name, replace(graph, tensors=tuple(tensors)), ()).view
         attempt = partial(fixture.device.chain, workload, parts, view)
-        refuses("ChainCreate, given too small an edge,", attempt, "invalid argument", "unsupported")
+        refuses(
+            "ChainCreate, given an edge of the wrong size,",
+            attempt,
+            "invalid argument",
+            "unsupported",
+        )
 
 
 @check("1.5", local=True)

@@ -5,20 +5,35 @@ import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from splice.conformance import workloads
-from splice.conformance.areas.common import exercise, run_life_cycle
+from splice.conformance.areas.common import exercise, run_life_cycle, support
 from splice.conformance.host.fixture import Fixture, status_of
+from splice.conformance.host.guarded_memory import ROOMY, GuardedMemory
 from splice.conformance.registry import check
 from splice.conformance.results import BrokenRuleError, NotApplicableError, require
+from splice.errors import VendorError
 from splice.native._ffi import ffi, lib
+from splice.native.dispatch import Capabilities
+from splice.native.handle import struct, text
+from splice.planning.splitting import TOO_LARGE
 
 
 @check("5.5")
 def runs_something(fixture: Fixture) -> None:
     """Claims an operator, and then loads and runs it."""
     try:
-        fixture.ready(device=fixture.device).run()
+        try:
+            executable = fixture.load()
+        except VendorError as cause:
+            if cause.status not in TOO_LARGE:
+                raise
+            fixture.narrow()
+            executable = fixture.load()
+        executable.context().ready(placement=ROOMY).run()
+        if fixture.compiles:
+            fixture.remembered("bytecode", fixture.bytecode(fixture.workload))
     except NotApplicableError as lack:
         raise BrokenRuleError(f"nothing can be run: {lack}", "5.1") from None
 
@@ -74,6 +89,46 @@ def siblings_go_in_any_order(fixture: Fixture) -> None:
         device.close()
 
 
+@check("3.1")
+def device_contexts_are_separate(fixture: Fixture) -> None:
+    """Runs on several contexts of one device, and goes on when another is destroyed."""
+    expected, instance = [fixture.expected(variant) for variant in range(3)], fixture.instance()
+    for closed in (0, 2):
+        contexts = [fixture.ready(device=fixture.open(instance)) for _ in expected]
+        for variant, context in enumerate(contexts):
+            context.feed(variant)
+        for context in contexts:
+            context.invoke()
+        require([each.answer() for each in contexts] == expected, "two device contexts interfere")
+        for context in contexts:
+            exercise(fixture, context.device, message="a later device context gives other results")
+        contexts[closed].device.close()
+        message = "destroying one device context changed another's results"
+        require(contexts[1].run(0) == expected[0], message)
+        exercise(fixture, contexts[1].device, message=message)
+
+
+@check("3.5", local=True)
+def keeps_its_strings(fixture: Fixture) -> None:
+    """Leaves a device's strings and an entry point's name unchanged while they are lent."""
+    capabilities, entry = struct("SpliceCapabilities"), struct("SpliceEntryPoint")
+    executable = fixture.load(fixture.workload.named("first"))
+    instance, driver = fixture.device.instance, fixture.driver
+    driver.call("GetCapabilities", instance.pointer, fixture.target.device, capabilities)
+    driver.ask("GetEntryPoint", executable.pointer, 0, entry)
+    before = Capabilities.from_c(capabilities)
+    other = fixture.open(fixture.instance(threads=1))
+    for index in range(instance.device_count()):
+        instance.capabilities(index)
+    for device in (fixture.device, other):
+        fixture.load(fixture.workload.named("second"), device).context().close()
+    other.instance.close()
+    require(
+        Capabilities.from_c(capabilities) == before, "a device's strings changed in later calls"
+    )
+    require(text(entry.name) == "first", "an entry point's name changed in later calls")
+
+
 @check("3.5")
 def keeps_nothing_that_was_lent(fixture: Fixture) -> None:
     """Works when each argument is overwritten as soon as its call returns."""
@@ -85,21 +140,21 @@ def keeps_nothing_that_was_lent(fixture: Fixture) -> None:
     require(device.capabilities == fixture.capabilities, message)
     exercise(fixture, device, message=message)
     if fixture.compiles:
-        bytecode = fixture.bytecode(fixture.workload)
-        lent = ffi.new("char[]", bytecode)
+        workload = fixture.workload.named("lent")
+        bytecode = fixture.bytecode(workload)
+        lent = GuardedMemory.of(bytecode, 1, ROOMY)
         executable = device.load_from(
-            fixture.workload,
+            workload,
             lent,
             format=lib.SPLICE_EXECUTABLE_BYTECODE,
             lifetime=lib.SPLICE_UNTIL_RETURN,
-            bytecode=lent,
+            bytecode=ffi.cast("void *", lent.address),
             size=len(bytecode),
         )
-        ffi.buffer(lent)[:] = bytes(len(lent))
-        require(
-            executable.context().ready().run() == expected,
-            "it used bytecode that was lent only until ExecutableLoad returned",
-        )
+        lent.bytes[:] = 0
+        message = "it used bytecode that was lent only until ExecutableLoad returned"
+        require(executable.entry_point().name == workload.graph.name, message)
+        require(executable.context().ready().run() == expected, message)
 
 
 @contextmanager
@@ -125,11 +180,18 @@ def _printed() -> Iterator[list[str]]:
 
 @check("4.2", local=True)
 def prints_nothing(fixture: Fixture) -> None:
-    """Writes nothing to standard output or error, in success or in failure."""
+    """Writes nothing to standard output or error, here or in any other check of the ABI."""
     with _printed() as lines:
         run_life_cycle(fixture)
         status_of(lambda: fixture.instance(options={"no_such_option": "1"}))
         status_of(lambda: fixture.device.load(fixture.workload, b"not bytecode"))
+        if fixture.driver.has("Support"):  # It will decline some of these.
+            support(fixture, workloads.joined(list(workloads.operators(0))[::3]).view)
+        if fixture.compiles:
+            bytecode = fixture.bytecode(fixture.workload)
+            for damaged in (bytecode[:-1], bytecode[:-1] + bytes([bytecode[-1] ^ 1])):
+                status_of(partial(fixture.device.load, fixture.workload, damaged))
         fixture.close()
     own = [line for line in lines if not line.startswith("splice: rule ")]
     require(not own, f"it printed {own[:1]}; use SpliceHost.Log")
+    require(not fixture.printed_earlier, f"it printed {fixture.printed_earlier}")

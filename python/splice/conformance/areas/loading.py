@@ -3,13 +3,15 @@
 import os
 import resource
 from collections import Counter
+from functools import partial
 
 from splice.conformance import resource_counts
 from splice.conformance.areas.common import run_life_cycle
 from splice.conformance.elf import linkage
 from splice.conformance.host.fixture import Fixture, status_of
+from splice.conformance.host.objects import Instance
 from splice.conformance.registry import check
-from splice.conformance.results import BrokenRuleError, NotApplicableError, need, require
+from splice.conformance.results import BrokenRuleError, NotApplicableError, abi_text, need, require
 from splice.errors import InputError, VendorError
 from splice.native._ffi import ffi, lib
 from splice.native.handle import CData
@@ -36,7 +38,8 @@ def exports_one_symbol(fixture: Fixture) -> None:
         if name not in {_ENTRY, *_LINKER_SYMBOLS} and not name.startswith(("__bss_", "__odr_asan"))
     )
     shown = ", ".join(extra[:8]) + (f" and {len(extra) - 8} more" if len(extra) > 8 else "")
-    require(not extra, f"it also exports {shown}; build it with -fvisibility=hidden")
+    remedy = "build it with -fvisibility=hidden, and link it with `splice config --version-script`"
+    require(not extra, f"it also exports {shown}; {remedy}")
     linked = [name for name in found.libraries if name.startswith("libsplice.")]
     linked += [name for name in found.imported if name.startswith("Splice")]
     require(not linked, f"it links {', '.join(linked)}; use the services in SpliceHost")
@@ -48,7 +51,7 @@ def starts(fixture: Fixture) -> str:
     try:
         instance = fixture.instance()
     except VendorError as cause:
-        if cause.status == "invalid argument" and fixture.target.subject.options:
+        if fixture.target.subject.options and _starts_without_options(fixture, cause):
             raise InputError(f"{fixture.target.id}: {cause}") from None
         if cause.status == "unavailable":
             raise BrokenRuleError(f"it has no device to test: {cause}", "5.1") from None
@@ -59,8 +62,20 @@ def starts(fixture: Fixture) -> str:
             f"it has {count}, numbered from 0"
         )
     device, info = fixture.open(instance).capabilities, fixture.library.info
+    fixture.facts |= {
+        "vendor": info.version,
+        "vendor_abi": abi_text(fixture.driver.root.abi_version),
+    }
     virtual = ", virtual" if device.is_virtual else ""
     return f"{info.name} {info.version}, on {device.name} ({device.device_class}{virtual})"
+
+
+def _starts_without_options(fixture: Fixture, cause: VendorError) -> bool:
+    """Whether the options are to blame: they are wrong, or this machine cannot serve them."""
+    if cause.status == "invalid argument":
+        return True
+    plain = partial(Instance, fixture.driver, fixture.host(), {}, 0)
+    return status_of(lambda: plain().close()) == "ok"
 
 
 def _tables(fixture: Fixture) -> dict[str, CData]:

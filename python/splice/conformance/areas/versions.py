@@ -3,26 +3,36 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import product
 
 from splice.conformance.areas.common import compile_view, exercise, refuses, run_life_cycle, support
-from splice.conformance.host.buffers import HostBuffer
+from splice.conformance.host.buffers import HostBuffer, is_device_kind
 from splice.conformance.host.fixture import Fixture, status_of
-from splice.conformance.host.guarded_memory import GuardedMemory
+from splice.conformance.host.guarded_memory import AT_GUARD_PAGE, GuardedMemory
+from splice.conformance.host.services import Host
+from splice.conformance.host.views import CopiedView, View
 from splice.conformance.registry import check
-from splice.conformance.results import need, require
+from splice.conformance.results import require
 from splice.native._ffi import ffi, lib
-from splice.native.buffer import HOST_KIND, Requirements
-from splice.native.dispatch import GraphView
+from splice.native.buffer import Requirements
 from splice.native.handle import CData, struct
 
 _GROWTH = 64
-_UNKNOWN_BIT = 1 << 30
+_UNKNOWN_BITS = 1 << 30, 1 << 1, 1 << 9, 1 << 31
+# The first field that each struct has gained.
+_ADDED_SINCE_1_0 = {
+    "SpliceEntryPoint": "executable_bytes",
+    "SpliceEventServices": "WaitUnless",
+    "SpliceOptions": "flags",
+    "SpliceQuantization": "half_scales",
+    "SpliceVerdict": "precision",
+}
 _UNKNOWN_CODE = 0x7777
 
 
 def _resized(type_name: str, source: CData, size: int, pages: list[GuardedMemory]) -> CData:
     """Copies a struct into `size` bytes that end at a guard page."""
-    pages.append(GuardedMemory(size, 8, guard_page=True))
+    pages.append(GuardedMemory(size, 8, AT_GUARD_PAGE))
     pages[-1].bytes[:] = 0
     copy = ffi.cast(f"{type_name} *", pages[-1].address)
     ffi.memmove(copy, source, min(size, ffi.sizeof(type_name)))
@@ -43,10 +53,42 @@ def serves_a_newer_host(fixture: Fixture) -> None:
         name, made, made.struct_size + _GROWTH, pages
     )
     run_life_cycle(fixture, host, "its results differ for a newer host")
+    view = CopiedView(fixture.workload.view, resize=lambda name: ffi.sizeof(name) + _GROWTH)
+    _serves(fixture, host, view, ffi.sizeof("SpliceVerdict") + _GROWTH, "a newer host")
+    fixture.driver.tamper = None
+
+
+def _serves(fixture: Fixture, host: Host, view: View, verdict_size: int, who: str) -> None:
     if fixture.driver.has("Support"):
-        require(
-            all(support(fixture, fixture.workload.view, host)), "it claims less for a newer host"
-        )
+        require(all(support(fixture, view, host, verdict_size)), f"it claims less for {who}")
+    is_read = fixture.capabilities.loads_graph_views
+    if is_read or fixture.driver.has("Compile"):
+        source = view if is_read else compile_view(fixture, view, host)
+        executable = fixture.open(fixture.instance(host)).load(fixture.workload, source)
+        message = f"its results differ for the graph view of {who}"
+        require(executable.context().ready().run() == fixture.expected(), message)
+
+
+def _first_size(type_name: str) -> int:
+    """The size of a struct in ABI 1.0."""
+    newer = _ADDED_SINCE_1_0.get(type_name)
+    return int(ffi.offsetof(type_name, newer) if newer else ffi.sizeof(type_name))
+
+
+@check("1.3", local=True)
+def serves_a_host_of_version_1_0(fixture: Fixture) -> None:
+    """Touches no field that ABI 1.0 lacks, if the host's structs have that version's sizes."""
+    fixture.bypass_layer()
+    fixture.expected()
+    pages: list[GuardedMemory] = []
+    host, name = fixture.host(), "SpliceEventServices"
+    host.table.events = _resized(name, host.table.events, _first_size(name), pages)
+    host.table.abi_version = 0x10000
+    fixture.driver.tamper = lambda name, made: _resized(name, made, _first_size(name), pages)
+    run_life_cycle(fixture, host, "its results differ for a host of version 1.0")
+    view = CopiedView(fixture.workload.view, resize=_first_size)
+    _serves(fixture, host, view, _first_size("SpliceVerdict"), "a host of version 1.0")
+    fixture.close()
     fixture.driver.tamper = None
 
 
@@ -85,10 +127,10 @@ def fills_structs_of_any_size(fixture: Fixture) -> None:
 
 
 @contextmanager
-def _marked(fixture: Fixture, marked: str) -> Iterator[None]:
+def _marked(fixture: Fixture, marked: str, bit: int) -> Iterator[None]:
     def tamper(type_name: str, made: CData) -> CData:
         if type_name == marked:
-            made.must_understand = _UNKNOWN_BIT
+            made.must_understand = bit
         return made
 
     fixture.driver.tamper = tamper
@@ -115,89 +157,24 @@ def refuses_unknown_bits(fixture: Fixture) -> None:
         )
     for slot, ask in (("Support", support), ("Compile", compile_view)):
         if driver.has(slot):
-            attempts.append(
-                (slot, "SpliceCompileRequest", partial(ask, fixture, fixture.workload.view))
-            )
-    for slot, type_name, attempt in attempts:
-        with _marked(fixture, type_name):
+            asking = partial(ask, fixture, fixture.workload.view)
+            attempts += ((slot, name, asking) for name in ("SpliceCompileRequest", "SpliceOptions"))
+    for kind in filter(is_device_kind, fixture.capabilities.buffer_kinds):
+        create = partial(fixture.device.buffer, Requirements(64, 64, (kind,)))
+        attempts.append(("Create", "SpliceRequirements", create))
+    for (slot, type_name, attempt), bit in product(attempts, _UNKNOWN_BITS):
+        with _marked(fixture, type_name, bit):
             refuses(f"{slot}, with an unknown bit in its {type_name},", attempt, "unsupported")
-
-
-def _declines(fixture: Fixture, view: GraphView, what: str) -> None:
-    """Requires that the vendor declines the first operator, or else the whole request."""
-    if fixture.driver.has("Support"):
-        claims: list[bool] = []
-        status = status_of(lambda: claims.extend(support(fixture, view)))
-        require(
-            status == "unsupported" or claims[:1] == [False], f"Support does not decline {what}"
-        )
-    if fixture.driver.has("Compile"):
-        refuses(f"Compile, given {what},", lambda: compile_view(fixture, view), "unsupported")
-    if fixture.capabilities.loads_graph_views:
-        load = partial(fixture.device.load, fixture.workload, view)
-        refuses(f"ExecutableLoad, given {what},", load, "unsupported")
-
-
-def _reads_views(fixture: Fixture) -> None:
-    fixture.bypass_layer()
-    need(
-        fixture.driver.has("Support") or fixture.capabilities.loads_graph_views,
-        "it reads no graph views",
-    )
-
-
-def _parts(fixture: Fixture) -> tuple[GraphView, CData, CData]:
-    """A view to alter, its first operator, and that operator's first input."""
-    view = fixture.workload.new_view()
-    graph = view.pointer.graphs[0]
-    return view, graph.operators[0], graph.tensors[graph.operators[0].inputs[0]]
-
-
-@check("1.5", local=True)
-def declines_unknown_bits_in_a_view(fixture: Fixture) -> None:
-    """Declines an operator if it, its tensor or its graph has an unknown must_understand bit."""
-    _reads_views(fixture)
-    for name in ("an operator", "a tensor", "a graph", "a view"):
-        view, op, tensor = _parts(fixture)
-        parts = {"an operator": op, "a tensor": tensor, "a graph": view.pointer.graphs[0]}
-        (parts | {"a view": view.pointer})[name].must_understand = _UNKNOWN_BIT
-        _declines(fixture, view, f"{name} with an unknown must_understand bit")
-
-
-@check("1.6", local=True)
-def declines_unknown_codes(fixture: Fixture) -> None:
-    """Declines an operator code, attribute, element type or quantisation that it does not know."""
-    _reads_views(fixture)
-    view, op, _ = _parts(fixture)
-    op.code = _UNKNOWN_CODE
-    _declines(fixture, view, "an unknown operator code")
-
-    view, op, _ = _parts(fixture)
-    name, value = ffi.new("char[]", b"from_the_future"), ffi.new("int64_t[]", [1])
-    added = struct(
-        "SpliceAttribute", type=lib.SPLICE_ATTRIBUTE_INT, name=name, values=value, count=1
-    )
-    known = [op.attributes[i] for i in range(op.attribute_count)]
-    op.attributes = attributes = ffi.new("SpliceAttribute *[]", [*known, added])
-    op.attribute_count = len(attributes)
-    _declines(fixture, view, "an unknown attribute")
-
-    view, _, tensor = _parts(fixture)
-    tensor.element_type = _UNKNOWN_CODE
-    _declines(fixture, view, "an unknown element type")
-
-    view, _, tensor = _parts(fixture)
-    if tensor.quantization:
-        tensor.quantization.scheme = _UNKNOWN_CODE
-        _declines(fixture, view, "an unknown quantisation scheme")
 
 
 @check("1.6", local=True)
 def refuses_unknown_kinds(fixture: Fixture) -> None:
     """Refuses a buffer kind or an executable format that it does not list."""
-    buffer = HostBuffer(fixture.device, Requirements(64, 64), HOST_KIND, guard_page=False)
-    buffer.info["kind"] = lib.SPLICE_BUFFER_FIRST_DEVICE_KIND - 1
-    refuses("RegisterTensorBuffer, given an unknown kind,", buffer.register, "unsupported")
+    buffer = HostBuffer(fixture.device, Requirements(64, 64), GuardedMemory(64, 64))
+    for kind in (lib.SPLICE_BUFFER_FIRST_DEVICE_KIND - 1, 0, lib.SPLICE_BUFFER_AHARDWAREBUFFER):
+        if kind not in fixture.capabilities.buffer_kinds:
+            buffer.info["kind"] = kind
+            refuses(f"RegisterTensorBuffer, given kind {kind:#x},", buffer.register, "unsupported")
     load = partial(
         fixture.device.load_from, fixture.workload, None, format=_UNKNOWN_CODE, descriptor=-1
     )

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from splice.conformance.host.guarded_memory import GuardedMemory
+from splice.conformance.host.guarded_memory import GuardedMemory, Placement
 from splice.conformance.results import BrokenRuleError, NotApplicableError, require
 from splice.ir.graph import Array, Tensor
 from splice.native._ffi import ffi, lib
@@ -110,26 +110,26 @@ class Buffer:
 
 
 class HostBuffer(Buffer):
-    """Host or shared memory. Its first byte is at an offset from its handle."""
+    """Host or shared memory: the bytes of `pages` from `start`. Several may share their pages."""
 
-    def __init__(self, device: "Device", needs: Requirements, kind: int, guard_page: bool) -> None:
+    def __init__(
+        self, device: "Device", needs: Requirements, pages: GuardedMemory, start: int = 0
+    ) -> None:
         super().__init__(device, needs)
-        shared = kind == SHARED_MEMORY_KIND
-        self.pages = pages = GuardedMemory(
-            needs.size, needs.alignment, guard_page=guard_page, shared=shared
-        )
+        self.pages, self.start = pages, start
+        is_shared = pages.descriptor >= 0
         self.info = {
-            "kind": kind,
+            "kind": SHARED_MEMORY_KIND if is_shared else HOST_KIND,
             "access": Access.READ_WRITE,
-            "handle": pages.descriptor if shared else pages.address - pages.offset,
-            "offset": pages.offset,
+            "handle": pages.handle,
+            "offset": pages.offset + start,
             "size": needs.size,
         }
-        self._file = os.fstat(pages.descriptor) if shared else None
+        self._file = os.fstat(pages.descriptor) if is_shared else None
 
     def lock(self, mode: int, offset: int, size: int) -> int:
         del mode, size
-        return self.pages.address + offset
+        return self.pages.address + self.start + offset
 
     def damage(self) -> str:
         return self.pages.damage()
@@ -145,8 +145,9 @@ class HostBuffer(Buffer):
     def close(self) -> None:
         super().close()
         self._require_descriptor()
-        if self._file:
-            os.close(self.pages.descriptor)
+        others = (b for device in self.device.instance.devices for b in device.buffers)
+        if self._file and not any(getattr(b, "pages", None) is self.pages for b in others):
+            self.pages.close()
 
 
 def is_still_open(descriptor: int, before: os.stat_result) -> bool:
@@ -184,18 +185,14 @@ class DeviceBuffer(Buffer):
 
 
 def make_buffer(
-    device: "Device", needs: Requirements, tensor: CData, kind: int, guard_page: bool
+    device: "Device", needs: Requirements, tensor: CData, kind: int, placement: Placement
 ) -> Buffer:
     # Only a device can make memory that is physically contiguous.
     kinds = [k for k in needs.kinds if (is_device_kind(k) if needs.flags else can_make(k))]
     if not kinds:
         raise NotApplicableError("the suite cannot make the buffers that the ports need")
     kind = kind if kind in kinds else kinds[0]
-    buffer = (
-        DeviceBuffer(device, needs, kind, tensor)
-        if is_device_kind(kind)
-        else HostBuffer(device, needs, kind, guard_page)
-    )
-    device.buffers.append(buffer)
-    buffer.register()
-    return buffer
+    if is_device_kind(kind):
+        return DeviceBuffer(device, needs, kind, tensor)
+    pages = GuardedMemory(needs.size, needs.alignment, placement, shared=kind == SHARED_MEMORY_KIND)
+    return HostBuffer(device, needs, pages)

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias
 
 from splice.conformance.host.buffers import Buffer
+from splice.conformance.host.guarded_memory import TIGHT, Placement
 from splice.conformance.results import require
 from splice.conformance.workloads import Workload
-from splice.ir.graph import Tensor
+from splice.ir.graph import Array, Tensor
 from splice.native._ffi import ffi
 from splice.native.buffer import Requirements
 from splice.native.event import Event
@@ -44,7 +45,7 @@ class Context:
         )
         self.bound: dict[Port, Buffer] = {}
         self.submitted: list[Event] = []
-        self._kept: list[object] = []
+        self._kept: list[object] = []  # What the latest calls were lent.
         executable.contexts.append(self)
         counts = entry.input_count, entry.output_count, entry.state_count
         expected = len(graph.inputs), len(graph.outputs), len(graph.states)
@@ -70,13 +71,13 @@ class Context:
             self.driver.call(f"Get{port.kind}Requirements", self.pointer, port.index, needs)
             return Requirements.from_c(needs)
 
-    def buffers(self, kind: int = 0, guard_page: bool = False) -> dict[Port, Buffer]:
+    def buffers(self, kind: int = 0, placement: Placement = TIGHT) -> dict[Port, Buffer]:
         """A new buffer for each port, which is not yet attached."""
         tensors = self.workload.view.pointer.graphs[0].tensors
         made = {}
         for port in self.ports:
             tensor = ffi.NULL if port.tensor is None else tensors[port.tensor]
-            made[port] = self.device.buffer(self.requirements(port), tensor, kind, guard_page)
+            made[port] = self.device.buffer(self.requirements(port), tensor, kind, placement)
             made[port].fill(UNWRITTEN)
         return made
 
@@ -90,9 +91,9 @@ class Context:
             port, _ = self.bound.popitem()
             self.driver.ask(f"Detach{port.kind}", self.pointer, port.index)
 
-    def ready(self, kind: int = 0, guard_page: bool = False) -> "Context":
+    def ready(self, kind: int = 0, placement: Placement = TIGHT) -> "Context":
         """Attaches new buffers, and resets any state."""
-        self.attach(self.buffers(kind, guard_page))
+        self.attach(self.buffers(kind, placement))
         self.reset()
         return self
 
@@ -109,13 +110,17 @@ class Context:
             buffer.write(tensor, value)
 
     def answer(self, bindings: Bindings | None = None) -> Answer:
-        return [buffer.read(tensor).tobytes() for tensor, buffer in self._of(OUTPUT, bindings)]
+        return [output.tobytes() for output in self.outputs(bindings)]
+
+    def outputs(self, bindings: Bindings | None = None) -> list[Array]:
+        return [buffer.read(tensor) for tensor, buffer in self._of(OUTPUT, bindings)]
 
     def fill(self, kind: str, byte: int) -> None:
         for port in self.ports_of(kind):
             self.bound[port].fill(byte)
 
     def invoke(self, **options: object) -> None:
+        self._kept.clear()
         with self.driver.lending(self._kept) as loan:
             self.driver.call("Invoke", self.pointer, loan.struct("SpliceInvokeOptions", **options))
 
@@ -124,10 +129,10 @@ class Context:
         self.invoke()
         return self.answer()
 
-    def hold(self, event: Event | None) -> None:
-        """Attaches the event to every input of the next submission. None clears them."""
+    def hold(self, event: Event | None, only: Port | None = None) -> None:
+        """Attaches the event to one input of the next submission, or to all. None clears them."""
         pointer = ffi.NULL if event is None else event.pointer
-        for port in self.ports_of(INPUT):
+        for port in [only] if only else self.ports_of(INPUT):
             self.driver.call("AttachInputEvent", self.pointer, port.index, pointer)
 
     def submit(self, **options: object) -> list[Event]:
@@ -139,6 +144,15 @@ class Context:
         self.submitted += events
         return events
 
+    def forget_submissions(self) -> None:
+        """Releases the events of submissions, all of which have ended."""
+        self._kept.clear()
+        while self.submitted:
+            self.submitted.pop().close()
+
+    def cancel(self) -> None:
+        self.driver.ask("Cancel", self.pointer)
+
     def require_guards(self, rule: str = "") -> None:
         for port, buffer in self.bound.items():
             damage = buffer.damage()
@@ -148,5 +162,4 @@ class Context:
         self.detach()
         self.driver.ask("InvocationContextDestroy", self.pointer)
         self.executable.contexts.remove(self)
-        while self.submitted:
-            self.submitted.pop().close()
+        self.forget_submissions()

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, TypeAlias
 
+from splice.conformance.results import require
 from splice.conformance.trace import Trace
 from splice.errors import VendorError
 from splice.native._ffi import ffi, lib
@@ -64,6 +65,9 @@ class Driver:
         self.root = root
         self.tamper: Tamper | None = None
         self.revokes = False  # Whether a loan is overwritten as soon as it ends.
+        # Whether a call that fails must leave a message, and its result as it was. The validation
+        # layer hides both.
+        self.checks_failures = False
         self.around: Callable[[str, Callable[[], Any]], Any] = lambda _name, call: call()
         self._vendor, self._trace = vendor, trace
         self.tables = {name: field("SpliceVendor", root, name) for name in _TABLES}
@@ -90,12 +94,16 @@ class Driver:
         """Calls a function that returns no status."""
         return self.around(slot, lambda: self._enter(slot, *arguments))
 
-    def call(self, slot: str, *arguments: object) -> None:
+    def call(self, slot: str, *arguments: object, result: CData = None) -> None:
         """Makes a call whose last parameter is a `SpliceError`, and raises if it fails."""
 
         def attempt() -> None:
             error = ffi.new("SpliceError *")
             if status := self._enter(slot, *arguments, error):
+                message = f"{slot} failed, and left no message"
+                require(error.message[0] != b"\0" or not self.checks_failures, message, "4.1")
+                is_clean = not (self.checks_failures and result and result[0])
+                require(is_clean, f"{slot} failed, and still wrote its result", "4.3")
                 name = text(lib.SpliceStatusName(status))
                 raise VendorError(f"{slot} failed with '{name}': {text(error.message)}", name)
 
@@ -103,7 +111,7 @@ class Driver:
 
     def create(self, slot: str, type_name: str, *arguments: object) -> CData:
         result = ffi.new(f"{type_name} **")
-        self.call(slot, *arguments, result)
+        self.call(slot, *arguments, result, result=result)
         return result[0]
 
     def _enter(self, slot: str, *arguments: object) -> Any:

@@ -5,12 +5,14 @@ from collections.abc import Mapping, Sequence
 from splice.conformance.host.buffers import Buffer, make_buffer
 from splice.conformance.host.context import Context
 from splice.conformance.host.driver import Driver
+from splice.conformance.host.guarded_memory import TIGHT, GuardedMemory, Placement
 from splice.conformance.host.services import Host
+from splice.conformance.host.views import View
 from splice.conformance.workloads import Workload
 from splice.native._ffi import ffi, lib
 from splice.native.buffer import Requirements
 from splice.native.dispatch import Capabilities, EntryPoint, GraphView
-from splice.native.handle import CData
+from splice.native.handle import CData, struct
 
 
 class Executable:
@@ -27,12 +29,21 @@ class Executable:
         with driver.lending([]) as loan:
             entry = loan.struct("SpliceEntryPoint")
             driver.ask("GetEntryPoint", self.pointer, index, entry)
-            entry.name = entry.name or loan.array("char", b"")
-            return EntryPoint.from_c(entry)
+            whole = struct("SpliceEntryPoint")  # A check may have made `entry` shorter.
+            ffi.memmove(whole, entry, min(entry.struct_size, whole.struct_size))
+            whole.name = whole.name or loan.array("char", b"")
+            return EntryPoint.from_c(whole)
 
     def context(self, index: int = 0, workload: Workload | None = None) -> Context:
         """Creates an invocation context with no buffers attached."""
         return Context(self, index, workload or self.workload)
+
+    def discard(self) -> None:
+        """Closes it, and the buffers that are attached to its contexts."""
+        buffers = dict.fromkeys(b for context in self.contexts for b in context.bound.values())
+        self.close()
+        for buffer in buffers:
+            buffer.close()
 
     def close(self) -> None:
         while self.contexts:
@@ -52,12 +63,19 @@ class Device:
         self.buffers: list[Buffer] = []
         instance.devices.append(self)
 
-    def load(self, workload: Workload, source: GraphView | bytes) -> Executable:
-        if isinstance(source, GraphView):
+    def load(self, workload: Workload, source: View | bytes | GuardedMemory) -> Executable:
+        """Loads a graph view, or bytecode."""
+        if not isinstance(source, bytes | GuardedMemory):
             view = lib.SPLICE_EXECUTABLE_GRAPH_VIEW
             return self.load_from(workload, source, format=view, graph_view=source.pointer)
-        data, bytecode = ffi.new("char[]", source), lib.SPLICE_EXECUTABLE_BYTECODE
-        return self.load_from(workload, data, format=bytecode, bytecode=data, size=len(source))
+        pages = GuardedMemory.of(source, 16) if isinstance(source, bytes) else source
+        return self.load_from(
+            workload,
+            pages,
+            format=lib.SPLICE_EXECUTABLE_BYTECODE,
+            bytecode=ffi.cast("void *", pages.address),
+            size=pages.bytes.size,
+        )
 
     def load_from(self, workload: Workload, source: object, **fields: object) -> Executable:
         """`fields` are those of SpliceExecutableSource, and `source` owns what they point to."""
@@ -112,10 +130,19 @@ class Device:
         return Executable(self, pointer, workload, kept)
 
     def buffer(
-        self, needs: Requirements, tensor: CData = ffi.NULL, kind: int = 0, guard_page: bool = False
+        self,
+        needs: Requirements,
+        tensor: CData = ffi.NULL,
+        kind: int = 0,
+        placement: Placement = TIGHT,
     ) -> Buffer:
         """A registered buffer, of `kind` if the requirements list it."""
-        return make_buffer(self, needs, tensor, kind, guard_page)
+        return self.register(make_buffer(self, needs, tensor, kind, placement))
+
+    def register(self, buffer: Buffer) -> Buffer:
+        self.buffers.append(buffer)
+        buffer.register()
+        return buffer
 
     def close(self) -> None:
         while self.executables:

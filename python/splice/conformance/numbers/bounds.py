@@ -1,6 +1,7 @@
 """The error bound of one inexact operator against `reference`, by the rules of section 9."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +14,8 @@ from splice.ir.widening import WEIGHT_ONLY
 from splice.ir.work import count_terms
 
 FLUSHED = 2.0**-120
+# For each reduced precision: its epsilon, the value below which it may flush, and its largest.
+REDUCED = {"float16": (2.0**-10, 2.0**-14, 65504.0), "bfloat16": (2.0**-7, 0.0, math.inf)}
 
 # For each layer, the positions of its input and its weights. Any bias comes after both.
 _LAYERS = {
@@ -67,6 +70,49 @@ def bounds(reference: Reference, sample: Sample, op: Operator) -> list[Array]:
             bound = bound + 2.0**-10 * size + 2.0**-24
         found.append(np.asarray(bound))
     return found
+
+
+def reduced_precision(
+    reference: Reference, sample: Sample, op: Operator, precision: str
+) -> list[Array]:
+    """The error that each output may have on top of `bounds`, in a reduced precision (rule 9.9)."""
+    epsilon, smallest, largest = REDUCED[precision]
+    floats = [i for i in operands(op) if sample.graph.tensors[i].type is ElementType.FLOAT32]
+    rounded = {index: _rounded(_value(sample, index), precision) for index in floats}
+    is_beyond = any(_largest(_value(sample, index)) > largest for index in floats)
+    results = reference.run(_with_operands(sample, op, rounded)) if op.outputs else []
+    found = []
+    for index, result in zip(op.outputs, results, strict=True):
+        with np.errstate(invalid="ignore", over="ignore"):
+            moved = np.abs(result.astype(np.complex128) - sample.values[index])
+        bound = np.nan_to_num(moved, nan=0, posinf=np.inf)
+        if is_real(sample.graph.tensors[index]):
+            size = np.asarray(_magnitude(reference, sample, op, sample.values[index]))
+            own = (math.sqrt(count_terms(sample.graph, op)) + 8) * (epsilon * size + smallest)
+            bound = bound + np.where(size > largest, np.inf, own)
+        found.append(np.asarray(np.inf if is_beyond else bound))
+    return found
+
+
+def _rounded(values: Array, precision: str) -> Array:
+    if precision == "float16":
+        with np.errstate(over="ignore"):
+            return values.astype(np.float16).astype(np.float32)
+    bits = np.ascontiguousarray(values).view(np.uint32)
+    nearest = (bits + 0x7FFF + (bits >> 16 & 1) & 0xFFFF0000).view(np.float32).reshape(values.shape)
+    return np.where(np.isnan(values), values, nearest)
+
+
+def _with_operands(sample: Sample, op: Operator, changed: Mapping[int, Array]) -> Sample:
+    """The operator alone, with other values for some operands."""
+    tensors = tuple(
+        replace(tensor, data=changed[index])
+        if index in changed and tensor.data is not None
+        else tensor
+        for index, tensor in enumerate(sample.graph.tensors)
+    )
+    graph = Graph(tensors, (op,), (), op.outputs)
+    return Sample(sample.name, graph, {**sample.values, **changed}).part([op])
 
 
 def activation_rounding(reference: Reference, sample: Sample, op: Operator) -> Array:

@@ -3,25 +3,33 @@
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
 from splice.conformance.numbers.cases import (
     composites,
     control,
+    full_size,
     kernels,
     networks,
     patterns,
+    sizes,
     weights,
 )
 from splice.conformance.numbers.cases.case import QUANTIZED, Case
 from splice.conformance.numbers.cases.extremes import ExtremeCase
 from splice.conformance.numbers.cases.families import FAMILIES
 from splice.conformance.numbers.cases.forms import Form, Make, Oracle
+from splice.conformance.numbers.cases.stresses import (
+    EmptyAxisCase,
+    LongAxisCase,
+    NonFiniteCase,
+    StressedCase,
+)
 from splice.conformance.numbers.runner import Reference
 from splice.conformance.numbers.sample import Sample
-from splice.errors import ModelError
+from splice.errors import Error, ModelError
 from splice.ir.graph import Array, Graph
 from splice.ir.operators import OPERATORS
 
@@ -30,6 +38,7 @@ _CASES_OF_AN_OPERATOR = 12
 _CASES_OF_A_KERNEL = 24  # More cases, since vendors specialise these kernels by shape.
 _SHARES = {"float32": 1, "int8": 1, "uint8": 0.4, "int16": 0.2}  # Scales the number of graphs.
 _THOROUGH = 10
+_SIZES, FULL_SIZE = "sizes", "full_size"
 
 # These forms draw one of several operators, so each is a separate check.
 _MIXED: Mapping[Make, str] = {
@@ -54,15 +63,27 @@ class Source:
     family: str
     form: Form
     count: int
+    stress: type[StressedCase] | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.family}.{self.form}"
+
+    @property
+    def is_large(self) -> bool:
+        """Its cases are slow, and all have the same shapes. So there is no point in many."""
+        return self.family in (_SIZES, FULL_SIZE)
 
     def wanted(self, thorough: bool) -> int:
-        return self.count * (_THOROUGH if thorough else 1)
+        return self.count * (_THOROUGH if thorough and not self.is_large else 1)
 
     def draw(self, reference: Reference, seed: int, number: int) -> Sample | None:
         """Draws case `number`. One case in three has extreme quantisation, and another has one
         input made constant.
         """
-        name = f"{self.family}.{self.form}-{seed}.{number}"
+        name = f"{self.name}-{seed}.{number}"
+        if self.stress:
+            return self._draw_stressed(reference, name, self.stress(name, number))
         variant = number % 3 if self.family in FAMILIES else 0
         is_extreme = variant == 1 and self.form.dtype in QUANTIZED
         case = ExtremeCase(name) if is_extreme else Case(name)
@@ -76,6 +97,14 @@ class Source:
                 return None  # Not every operator is defined for every scale.
             raise
         return Sample.of(name, graph, case.values) if graph.operators else None
+
+    def _draw_stressed(self, reference: Reference, name: str, case: StressedCase) -> Sample | None:
+        try:
+            model = case.file(self.form.make(case, self.form.dtype))
+            graph = reference.simplify(model) if case.suits(model.graphs[0]) else None
+        except (Error, ValueError, IndexError, ZeroDivisionError):
+            return None  # The form was not written for such a shape.
+        return Sample.of(name, graph, case.values) if graph and graph.operators else None
 
 
 def _freeze(case: Case, position: int) -> None:
@@ -115,6 +144,28 @@ def catalogue() -> Mapping[str, Sequence[Source]]:
         ]
     for dtype, share in _SHARES.items():
         checks |= _graph_checks(dtype, share)
+    return checks | _stress_checks([pair for listed in by_operator.values() for pair in listed])
+
+
+def _stress_checks(listed: Sequence[tuple[str, Form]]) -> dict[str, list[Source]]:
+    def stressed(stress: type[StressedCase], count: int, *dtypes: str) -> list[Source]:
+        return [
+            Source(f"{stress.label}.{family}", form, count, stress)
+            for family, form in listed
+            if form.dtype in dtypes and form.make not in _MIXED
+        ]
+
+    checks = {
+        "non_finite": stressed(NonFiniteCase, len(NonFiniteCase.specials), "float32"),
+        "empty_tensors": stressed(EmptyAxisCase, 1, "int8", "float32"),
+        "long_axes": stressed(LongAxisCase, len(LongAxisCase.lengths), "int8", "float32"),
+        "large_sizes": [Source(_SIZES, form, 1) for form in sizes.LAYER_FORMS],
+        "many_operators": [Source(_SIZES, form, 1) for form in sizes.GRAPH_FORMS],
+    }
+    for make, dtype in itertools.product((full_size.mobilenet, full_size.transformer), _SHARES):
+        if _SHARES[dtype] == 1:
+            form = Form(make, dtype, Oracle.LITERT)
+            checks[f"{make.__name__}_{dtype}"] = [Source(FULL_SIZE, form, 1)]
     return checks
 
 
@@ -135,11 +186,13 @@ def _graph_checks(dtype: str, share: float) -> dict[str, list[Source]]:
     return checks
 
 
-def samples(seed: int = 0) -> Iterator[tuple[str, Graph, list[Array]]]:
-    """For each form of a single operator: a name, a simplified graph, and valid inputs."""
+def samples(
+    seed: int = 0, wanted: Callable[[str], bool] = lambda _form: True
+) -> Iterator[tuple[str, Graph, list[Array]]]:
+    """For each wanted form of a single operator: a name, a simplified graph, and valid inputs."""
     reference = Reference()
-    for sources in catalogue().values():
-        for source in sources:
-            sample = source.draw(reference, seed, 0) if source.family in FAMILIES else None
+    for source in itertools.chain.from_iterable(catalogue().values()):
+        if source.family in FAMILIES and wanted(source.name):
+            sample = source.draw(reference, seed, 0)
             if sample and len(sample.operators) == 1:
                 yield sample.name, sample.graph, sample.inputs

@@ -6,7 +6,7 @@ from dataclasses import replace
 from splice.conformance.numbers.runner import Reference, Runner, batches
 from splice.conformance.numbers.sample import Sample, merge
 from splice.conformance.numbers.settings import Subject
-from splice.conformance.numbers.tolerance import Mismatch, comparable, find_mismatch
+from splice.conformance.numbers.tolerance import Accuracy, Mismatch, comparable, find_mismatch
 from splice.errors import Error, VendorError
 from splice.ir.graph import Graph, Operator
 from splice.native.environment import Verdict
@@ -21,7 +21,7 @@ class Checker:
         self.compared: set[Operator] = set()
         self.notes: list[str] = []  # What could not be compared.
         self._runner = Runner.of(subject)
-        self._inexact: set[Operator] = set()
+        self._accuracy = Accuracy()
 
     def lowered(self, graph: Graph) -> Graph:
         """A model's graph as the device gets it: operators that it declines whole are lowered."""
@@ -31,8 +31,7 @@ class Checker:
         for sample, verdicts in zip(samples, self._runner.verdicts(samples), strict=True):
             for op, verdict in zip(sample.operators, verdicts, strict=True):
                 self.verdicts[op] = verdict
-                if not verdict.exact:
-                    self._inexact.add(op)
+                self._accuracy.add(op, verdict)
 
     def claimed(self, sample: Sample) -> list[Operator]:
         return [op for op in sample.operators if self.verdicts[op].supported]
@@ -42,7 +41,7 @@ class Checker:
         compared.
         """
         part = sample.part(operators)
-        kept = comparable(part, self._inexact)
+        kept = comparable(part, self._accuracy.inexact)
         if len(kept) < len(part.operators):
             part = part.part(kept)
         # The extracted part has the same inputs in every run, so its state evolves differently.
@@ -74,10 +73,12 @@ class Checker:
         if isinstance(results, Error):
             yield from self._bisect_failure(batch, results)
             return
-        is_confirmed = len(batch) == 1
+        is_confirmed, accuracy = len(batch) == 1, self._accuracy
         for sample, outputs in zip(batch, results, strict=True):
             self.compared.update(sample.operators)
-            mismatch = find_mismatch(self.reference, sample, self._inexact, outputs)
+            mismatch = find_mismatch(
+                self.reference, sample, accuracy.inexact, outputs, accuracy.precisions
+            )
             if mismatch and not is_confirmed:
                 if self.mismatch(sample) is None:
                     yield self._together(batch), mismatch
@@ -115,6 +116,5 @@ class Checker:
         whole = replace(whole, graph=replace(whole.graph, operators=copies))
         for op, original in zip(whole.operators, originals, strict=True):
             self.verdicts[op] = self.verdicts[original]
-            if original in self._inexact:
-                self._inexact.add(op)
+            self._accuracy.add(op, self.verdicts[op])
         return self.reference.evaluate(whole)

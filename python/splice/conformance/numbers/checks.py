@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from splice.conformance.numbers.catalogue import Source, catalogue
+from splice.conformance.numbers.catalogue import FULL_SIZE, Source, catalogue
 from splice.conformance.numbers.checker import FAILS_TO_RUN
 from splice.conformance.numbers.collector import Collector
 from splice.conformance.numbers.models import (
@@ -37,12 +37,15 @@ def check(name: str, subject: Subject, settings: Settings) -> Outcome:
     collector = Collector(name, subject, settings)
     checker = collector.checker
     drawn = list(_claimed_samples(collector, catalogue()[name], settings))
-    parts = []
+    parts: list[Sample] = []
     for sample, result in zip(drawn, checker.reference.evaluate_all(drawn), strict=True):
         if isinstance(result, Error):
             checker.notes.append(f"reference does not run {sample.name}: {result}")
         else:
-            parts.append(checker.cut(result, checker.claimed(result)))
+            claimed = checker.claimed(result)
+            if catalogue()[name][0].family == FULL_SIZE:  # A deep graph has a wide tolerance.
+                parts += (checker.cut(result, [op]) for op in claimed)
+            parts.append(checker.cut(result, claimed))
     for sample, mismatch in checker.compare(parts):
         collector.ran(sample, sample.operators)
         if mismatch:
@@ -72,7 +75,7 @@ def _claimed_samples(
                 yield sample
         # A type in which the device has claimed nothing is not offered again.
         types = {source.form.dtype for source in taken}
-        sources = [source for source in sources if source.form.dtype in types]
+        sources = [s for s in sources if s.form.dtype in types and not (s.is_large or s.stress)]
 
 
 def check_model(path: str | Path, subject: Subject, settings: Settings) -> Outcome:

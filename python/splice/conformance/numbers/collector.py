@@ -70,6 +70,7 @@ class Collector:
                         claimed=int(verdict.supported),
                         exact=int(verdict.supported and verdict.exact),
                         reason="" if verdict.supported else verdict.reason,
+                        precision=verdict.precision,
                     )
                 )
 

@@ -30,6 +30,7 @@ class Cell:
     ran: int = 0
     failed: int = 0
     reason: str = ""  # The first reason that the vendor gave for declining.
+    precision: str = ""  # The reduced precision of any of the cases that it claims.
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,7 @@ def add_up(cells: Iterable[Cell]) -> tuple[Cell, ...]:
             total.ran + cell.ran,
             total.failed + cell.failed,
             total.reason or cell.reason,
+            total.precision or cell.precision,
         )
     return tuple(totals[key] for key in sorted(totals))
 

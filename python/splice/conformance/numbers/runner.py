@@ -10,7 +10,6 @@ from splice.conformance.numbers.settings import Subject
 from splice.errors import Error
 from splice.ir.graph import Array, Graph, ModelFile, Shape
 from splice.native.environment import Environment, Verdict
-from splice.native.session import LoadedPlan
 from splice.passes import simplify
 from splice.planning import compilers
 from splice.planning.decision import Choice, Decision
@@ -18,7 +17,8 @@ from splice.planning.entry import choose_entry
 from splice.planning.hooks import NativeHooks
 from splice.planning.offers import choose_lowerings
 from splice.planning.placement import Policy
-from splice.planning.plan import make_plan
+from splice.planning.precision import Consent
+from splice.planning.splitting import load_splitting
 from splice.planning.support_query import SupportQuery
 from splice.planning.vendors import Device, Vendors, discover
 from splice.runtime.bound import BoundModel
@@ -76,7 +76,7 @@ class Runner:
         def fallbacks() -> Iterator[Device]:
             yield from filter(None, [self._vendors.fallback()])
 
-        query = SupportQuery(self._vendors.environment, graph, {})
+        query = SupportQuery(self._vendors.environment, graph, {}, Consent([self._device]))
         return choose_lowerings(query, [self._device], fallbacks, Policy()).query.graph
 
     def run(self, sample: Sample) -> list[Array]:
@@ -97,11 +97,8 @@ class Runner:
         whole, device, environment = self._merge(batch), self._device, self._vendors.environment
         entry = choose_entry(ModelFile((whole.graph,)), None)
         decision = Decision([Choice(device)] * len(whole.operators))
-        plan = make_plan(environment, entry, whole.graph, decision)
-        with (
-            LoadedPlan(environment, plan.data, plan.constants, [device.instance]) as loaded,
-            BoundModel(environment, ReadyPlan(plan, loaded), {}, {}) as bound,
-        ):
+        plan, loaded, _ = load_splitting(environment, entry, whole.graph, decision, Policy())
+        with loaded, BoundModel(environment, ReadyPlan(plan, loaded), {}, {}) as bound:
             for target, value in zip(bound.inputs, whole.inputs, strict=True):
                 target[...] = value
             for output in bound.outputs:

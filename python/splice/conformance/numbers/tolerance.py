@@ -1,7 +1,7 @@
 """Decides whether a sample's outputs are within the tolerances of the specification's section 9."""
 
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import accumulate
 
 import numpy as np
@@ -12,6 +12,7 @@ from splice.conformance.numbers.sample import Sample, operands, uses_state
 from splice.ir.composites import COMPOSITE, DECOMPOSITION
 from splice.ir.graph import Array, ElementType, Graph, Operator, Tensor
 from splice.ir.weights import PACKED_TYPES, is_blockwise
+from splice.native.environment import Verdict
 from splice.passes.lowering import Lowerer
 
 # The direction of the errors in each perturbed run: 1 is all up, -1 all down, and 0 random.
@@ -29,6 +30,27 @@ class Mismatch:
     rule: str
     message: str
     op: Operator | None = None  # The operator whose result is wrong.
+
+
+@dataclass
+class Accuracy:
+    """What a device's verdicts say about its results."""
+
+    inexact: set[Operator] = field(default_factory=set)
+    precisions: dict[Operator, str] = field(default_factory=dict)  # Only the reduced ones.
+
+    @classmethod
+    def of(cls, verdicts: Iterable[tuple[Operator, Verdict]]) -> "Accuracy":
+        accuracy = cls()
+        for op, verdict in verdicts:
+            accuracy.add(op, verdict)
+        return accuracy
+
+    def add(self, op: Operator, verdict: Verdict) -> None:
+        if not verdict.exact:
+            self.inexact.add(op)
+        if verdict.precision:
+            self.precisions[op] = verdict.precision
 
 
 def _is_continuous(op: Operator) -> bool:
@@ -64,7 +86,14 @@ class Tolerance:
     perturbed by that operator's full bound.
     """
 
-    def __init__(self, reference: Reference, sample: Sample, inexact: Collection[Operator]) -> None:
+    def __init__(
+        self,
+        reference: Reference,
+        sample: Sample,
+        inexact: Collection[Operator],
+        precisions: Mapping[Operator, str] | None = None,
+    ) -> None:
+        self._precisions = precisions or {}
         self._reference, self._sample, self._inexact = reference, sample, inexact
         self._bounds: dict[Operator, list[Array]] = {}
         self._downstream: set[Operator] = set()
@@ -101,6 +130,9 @@ class Tolerance:
             if bounds.is_dynamic_range(sample.graph, op):
                 rounding = bounds.activation_rounding(reference, sample, op)
                 self._bounds[op] = [bound + rounding for bound in self._bounds[op]]
+            if precision := self._precisions.get(op):
+                further = bounds.reduced_precision(reference, sample, op, precision)
+                self._bounds[op] = [a + b for a, b in zip(self._bounds[op], further, strict=True)]
         return self._bounds[op]
 
     def _bounds_of_composite(self, op: Operator) -> list[Array]:
@@ -112,7 +144,8 @@ class Tolerance:
         parts = tuple(lowerer.lower(op))
         graph = Graph(tuple(lowerer.tensors), parts, (), op.outputs)
         inner = self._reference.evaluate(replace(sample, graph=graph).part(parts))
-        *_, widest = Tolerance(self._reference, inner, parts).widening()
+        precisions = dict.fromkeys(parts, self._precisions.get(op, ""))
+        *_, widest = Tolerance(self._reference, inner, parts, precisions).widening()
         return [widest[index] for index in op.outputs]
 
     def _spread(self, outputs: Sequence[int], seed: int, sign: int) -> Array:
@@ -136,7 +169,7 @@ def _moved(values: Array, by: Array) -> Array:
     if not by.any():
         return values
     if values.dtype.kind in "fc":
-        with np.errstate(over="ignore"):
+        with np.errstate(over="ignore", invalid="ignore"):
             return np.asarray(values + by).astype(values.dtype)
     limits = np.iinfo(values.dtype)
     return np.asarray(np.clip(values + by, limits.min, limits.max)).astype(values.dtype)
@@ -157,6 +190,13 @@ def distance(actual: Array, expected: Array) -> Array:
     return np.where(same, 0, np.where(np.isnan(error), np.inf, error))
 
 
+def _error(actual: Array, expected: Array) -> Array:
+    """As `distance`, but a clamp to the infinities may have made one of them from a NaN."""
+    error = distance(actual, expected)
+    is_real = expected.dtype.kind == "f"
+    return np.where(np.isnan(expected) & np.isinf(actual), 0, error) if is_real else error
+
+
 def _differing(actual: Array, expected: Array) -> Array:
     """A mask of the elements whose bits differ. Any two NaNs count as equal."""
     differs = distance(actual, expected) > 0
@@ -166,7 +206,11 @@ def _differing(actual: Array, expected: Array) -> Array:
 
 
 def find_mismatch(
-    reference: Reference, sample: Sample, inexact: Collection[Operator], outputs: Sequence[Array]
+    reference: Reference,
+    sample: Sample,
+    inexact: Collection[Operator],
+    outputs: Sequence[Array],
+    precisions: Mapping[Operator, str] | None = None,
 ) -> Mismatch | None:
     """Returns the first of a vendor's `outputs` that is out of tolerance, if any is."""
     actual = {
@@ -176,26 +220,36 @@ def find_mismatch(
     }
     if not actual:
         return None
-    tolerance = Tolerance(reference, sample, inexact)
+    tolerance = Tolerance(reference, sample, inexact, precisions)
     producers = {index: op for op in sample.operators for index in op.outputs}
     for index in sorted(actual.keys() - tolerance.inexact_tensors):
         if (wrong := _differing(actual[index], sample.values[index])).any():
             return _not_exact(reference, sample, producers[index], index, actual[index], wrong)
 
     errors = {
-        i: distance(actual[i], sample.values[i]) for i in actual if i in tolerance.inexact_tensors
+        i: _error(actual[i], sample.values[i]) for i in actual if i in tolerance.inexact_tensors
     }
     for allowed in tolerance.widening():
         if not (beyond := [index for index in errors if (errors[index] > allowed[index]).any()]):
             return None
     index = beyond[0]
     rule = _rule(sample, producers[index], sample.graph.tensors[index])
+    rule = "9.9" if producers[index] in (precisions or {}) else rule
     wrong = errors[index] > allowed[index]
-    return Mismatch(
-        rule,
-        _describe(actual[index], sample.values[index], wrong, allowed[index]),
-        producers[index],
-    )
+    message = _describe(actual[index], sample.values[index], wrong, allowed[index])
+    if rule == "9.3" and len(sample.operators) == 1:
+        message += _hint(reference, sample, errors[index], index)
+    return Mismatch(rule, message, producers[index])
+
+
+def _hint(reference: Reference, sample: Sample, error: Array, index: int) -> str:
+    """Says so if an error is only that of a reduced precision which was not declared."""
+    (op,) = sample.operators
+    for precision in bounds.REDUCED if np.isfinite(error).all() else ():
+        further = bounds.reduced_precision(reference, sample, op, precision)
+        if (error <= further[op.outputs.index(index)]).all():
+            return f". If it computes in {precision}, its verdict must say so (rule 5.9)"
+    return ""
 
 
 def _rule(sample: Sample, op: Operator, result: Tensor) -> str:
