@@ -1,7 +1,7 @@
 """Small graphs that give the contract checks something to run. Accuracy is checked elsewhere."""
 
 import math
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -151,11 +151,22 @@ def joined(workloads: Sequence[Workload]) -> Workload:
 
 def operators(seed: int, forms: Container[str] | None = None) -> Iterator[Workload]:
     """Yields a one-operator workload for these forms, or for every operator and type."""
-    for name, graph, inputs in numbers.samples(seed, lambda form: forms is None or form in forms):
+    return _alone(numbers.samples(seed, lambda form: forms is None or form in forms))
+
+
+def _alone(samples: Iterable[tuple[str, Graph, list[Array]]]) -> Iterator[Workload]:
+    for name, graph, inputs in samples:
         sample = Sample.of(name, graph, inputs)
         whole = merge([sample.part(sample.operators)])
         if whole.graph.inputs and whole.graph.outputs:
             yield Workload(name, whole.graph, whole.inputs)
+
+
+def lengthy(seed: int) -> Iterator[Workload]:
+    """Yields single operators that run for long enough to overlap another thread's."""
+    yield from layers(seed, 1, LARGE)
+    yield from heavy(seed, 1 << 18)
+    yield from _alone(numbers.samples(seed, large=True))
 
 
 def heavy(seed: int, size: int) -> Iterator[Workload]:
@@ -199,11 +210,11 @@ def caches(seed: int) -> Iterator[Workload]:
         yield Workload(name, builder.graph([new, total]), builder.values)
 
 
-def branched(seed: int) -> Iterator[Workload]:
+def branched(seed: int, side: int = SMALL) -> Iterator[Workload]:
     """Yields graphs whose first result is read again at the end, and whose third is an output."""
     for kind, dtype in product(_LAYERS, _TYPES):
         builder = _WorkloadBuilder(seed, dtype)
-        results = [builder.operand((1, SMALL, SMALL + 2, _CHANNELS))]
+        results = [builder.operand((1, side, side + 2, _CHANNELS))]
         for _ in range(5):
             results.append(builder.layer(kind, results[-1]))
         total = builder.operator("ADD", [results[-1], results[1]])

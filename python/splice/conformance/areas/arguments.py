@@ -38,6 +38,7 @@ def refuses_unknown_options(fixture: Fixture) -> None:
 @check("2.7", local=True)
 def keeps_to_its_threads(fixture: Fixture) -> None:
     """Computes on no more host threads than it is allowed."""
+    fixture.bypass_layer()  # It works on the calling thread.
     is_alone = not has_driver(fixture) and fixture.capabilities.is_virtual
     need(
         is_alone or fixture.capabilities.device_class == "cpu", "its driver has threads of its own"
@@ -74,7 +75,7 @@ def _working_threads(context: Context) -> int:
     total = time.process_time_ns() - began
     ended = total - sum(times.values())
     # The caller also runs the suite's own code, and may copy buffers for another thread.
-    is_caller_working = times.pop(threading.get_native_id()) > total / 3 and _is_long(context)
+    is_caller_working = times.pop(threading.get_native_id()) > total / 7 and _is_long(context)
     return is_caller_working + sum(each > total / 20 for each in (*times.values(), ended))
 
 

@@ -4,7 +4,8 @@ from itertools import chain, product
 
 from splice.conformance import workloads
 from splice.conformance.areas.common import claimed_operators, kinds
-from splice.conformance.host.context import INPUT, OUTPUT, SCRATCH, Context
+from splice.conformance.host.buffers import kind_name
+from splice.conformance.host.context import INPUT, OUTPUT, SCRATCH, UNWRITTEN, Context
 from splice.conformance.host.fixture import Fixture
 from splice.conformance.host.guarded_memory import AT_GUARD_PAGE
 from splice.conformance.registry import check
@@ -60,6 +61,22 @@ def every_operator_keeps_to_its_ports(fixture: Fixture) -> None:
         context = executable.context().ready(HOST_KIND, AT_GUARD_PAGE)
         _keeps_to_its_ports(context)
         _ignores_old_scratch(context)
+
+
+@check("7.1")
+def every_operator_takes_every_kind(fixture: Fixture) -> None:
+    """Gives the same results for each operator in each kind of buffer, and when it is submitted."""
+    for executable in claimed_operators(fixture):
+        expected, name = executable.context().ready().run(), executable.workload.name[:80]
+        for kind in kinds(fixture):
+            context = executable.context().ready(kind)
+            require(context.run() == expected, f"in {kind_name(kind)}, {name} gives other results")
+            if fixture.capabilities.runs_async:
+                context.reset()
+                context.fill(OUTPUT, UNWRITTEN)
+                fixture.succeeds(context.submit())
+                message = f"when it is submitted, {name} gives other results"
+                require(context.answer() == expected, message, "8.1")
 
 
 @check("7.6")

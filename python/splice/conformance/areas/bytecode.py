@@ -5,23 +5,24 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 
 import numpy as np
 
 from splice.conformance import workloads
-from splice.conformance.areas.common import compile_view, refuses
+from splice.conformance.areas.common import claimed_operators, compile_view, refuses
 from splice.conformance.host.buffers import is_still_open
+from splice.conformance.host.context import Answer
 from splice.conformance.host.fixture import Fixture
-from splice.conformance.host.guarded_memory import AT_GUARD_PAGE, GuardedMemory
+from splice.conformance.host.guarded_memory import AT_GUARD_PAGE, ROOMY, GuardedMemory
 from splice.conformance.host.objects import Device, Executable
 from splice.conformance.host.views import CopiedView
 from splice.conformance.registry import check
 from splice.conformance.results import BrokenRuleError, need, require
 from splice.conformance.workloads import Workload
 from splice.errors import Error, VendorError
-from splice.native._ffi import lib
+from splice.native._ffi import ffi, lib
 
 _NO_TARGET = "no_such_target"
 _REFUSALS = "corrupt", "incompatible"
@@ -49,6 +50,41 @@ def loads_from_any_address(fixture: Fixture) -> None:
     for executable in (*loaded, _load(fixture, bytecode)):
         answer = executable.context().ready().run()
         require(answer == fixture.expected(), "where its bytecode lies changes its results")
+
+
+@check("3.5")
+def keeps_no_bytecode_that_was_lent(fixture: Fixture) -> None:
+    """Runs each operator from bytecode that is overwritten as soon as ExecutableLoad returns."""
+    _bytecode(fixture)
+    plain = map(fixture.load, filter(None, (fixture.workload.named("lent"), fixture.stateful)))
+    for usual in chain(plain, claimed_operators(fixture)):
+        workload, expected = usual.workload, _three_runs(usual)
+        if fixture.capabilities.loads_graph_views:
+            message = f"{workload.name[:80]} gives other results from bytecode than from its view"
+            compiled = fixture.device.load(workload, fixture.bytecode(workload))
+            require(_three_runs(compiled) == expected, message, "6.13")
+            compiled.discard()
+        for alignment in (1, 4096):
+            lent = GuardedMemory.of(fixture.bytecode(workload), alignment, ROOMY)
+            executable = fixture.device.load_from(
+                workload,
+                lent,
+                format=lib.SPLICE_EXECUTABLE_BYTECODE,
+                lifetime=lib.SPLICE_UNTIL_RETURN,
+                bytecode=ffi.cast("void *", lent.address),
+                size=lent.bytes.size,
+            )
+            lent.bytes[:] = 0
+            message = "it used bytecode that was lent only until ExecutableLoad returned"
+            require(executable.entry_point().name == usual.entry_point().name, message)
+            require(_three_runs(executable) == expected, message)
+            executable.discard()
+
+
+def _three_runs(executable: Executable) -> list[Answer]:
+    """They differ if it has state."""
+    context = executable.context().ready()
+    return [context.run() for _ in range(3)]
 
 
 @check("5.7")

@@ -1,7 +1,7 @@
 """Helpers that several areas share."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from splice.conformance import resource_counts
@@ -38,8 +38,12 @@ def memory_kinds(fixture: Fixture) -> list[int]:
 
 def claimed_operators(fixture: Fixture) -> Iterator[Executable]:
     """Loads every operator and type that the vendor claims, in batches, one batch at a time."""
-    for start in range(0, len(fixture.operators), _BATCH):
-        for executable in fixture.load_together(fixture.operators[start : start + _BATCH]):
+    return in_batches(fixture, fixture.operators)
+
+
+def in_batches(fixture: Fixture, parts: Sequence[Workload]) -> Iterator[Executable]:
+    for start in range(0, len(parts), _BATCH):
+        for executable in fixture.load_together(parts[start : start + _BATCH]):
             yield executable
             executable.discard()
 

@@ -9,9 +9,9 @@ from typing import Any
 
 from splice.conformance import workloads
 from splice.conformance.areas.common import (
-    claimed_operators,
     compile_view,
     exercise,
+    in_batches,
     kinds,
     run_life_cycle,
     support,
@@ -22,6 +22,7 @@ from splice.conformance.host.fixture import Fixture, status_of
 from splice.conformance.host.views import View
 from splice.conformance.registry import check
 from splice.conformance.results import BrokenRuleError, need, require
+from splice.conformance.workloads import Workload
 
 _THREADS = 3
 
@@ -102,7 +103,10 @@ def executables_run_at_once(fixture: Fixture) -> None:
 @check("3.4")
 def every_operator_runs_at_once(fixture: Fixture) -> None:
     """Runs each operator that it claims in two contexts at the same time."""
-    for executable in claimed_operators(fixture):
+    offered = list(workloads.lengthy(fixture.target.settings.seed))
+    verdicts = zip(offered, fixture.verdicts(workloads.joined(offered)), strict=True)
+    by_kind = {_kind_of(each): each for each, own in [*verdicts][::-1] if own.supported}
+    for executable in in_batches(fixture, [*fixture.operators, *by_kind.values()]):
         if executable.workload.graph.states:
             continue
         contexts = [executable.context().ready() for _ in range(2)]
@@ -113,6 +117,11 @@ def every_operator_runs_at_once(fixture: Fixture) -> None:
                 for pair in zip(contexts, expected, strict=True)
             )
         )
+
+
+def _kind_of(workload: Workload) -> tuple[str, object]:
+    (op,) = workload.graph.operators
+    return op.label, workload.graph.tensors[op.outputs[0]].type
 
 
 def _run_on_other_values(context: Context) -> Answer:

@@ -48,12 +48,17 @@ def signals_when_outputs_are_ready(fixture: Fixture) -> None:
 def has_finished_when_it_signals(fixture: Fixture) -> None:
     """Has written an output when its event is signalled, and touches nothing once all are."""
     fixture.need_async()
-    workload = fixture.wide_workload(workloads.LARGE)
-    expected = fixture.expected(0, workload)
-    for kind in memory_kinds(fixture):
-        context = fixture.load(workload).context().ready(kind)
-        for cancels in (False, True, False):
-            _watch_signals(fixture, context, None if cancels else expected)
+    # In the last two, work goes on after an output is written.
+    branched = fixture.claimed(workloads.branched(fixture.target.settings.seed, workloads.LARGE))
+    offered = fixture.wide_workload(workloads.LARGE), next(branched, None), fixture.stateful
+    for workload in filter(None, offered):
+        executables = list(fixture.load_together([workload]))
+        for executable, kind in product(executables, memory_kinds(fixture)):
+            context = executable.context().ready(kind)
+            expected = context.run()
+            for cancels in (False, True, False):
+                context.reset()
+                _watch_signals(fixture, context, None if cancels else expected)
 
 
 def _watch_signals(fixture: Fixture, context: Context, expected: Answer | None) -> None:
@@ -66,6 +71,8 @@ def _watch_signals(fixture: Fixture, context: Context, expected: Answer | None) 
 
     def look(port: Port, _failure: object) -> None:
         seen[port] = own[port].read(context.tensor(port)).tobytes() if port in own else b""
+        if port in own:
+            own[port].fill(UNWRITTEN)  # The application may now reuse it.
         if len(seen) == len(outputs):
             for buffer in own.values():
                 buffer.fill(UNWRITTEN)
@@ -83,7 +90,8 @@ def _watch_signals(fixture: Fixture, context: Context, expected: Answer | None) 
     all_seen.wait(fixture.target.timeout)
     time.sleep(GRACE_PERIOD)
     for port, right in zip(outputs, expected or (), strict=False):
-        require(port not in own or seen[port] == right, f"{port} was signalled before it was ready")
+        message = f"{port} was signalled before it was ready, or is computed from one that was"
+        require(port not in own or seen[port] == right, message)
     for port, buffer in own.items():
         message = f"it wrote to {port} after every event was signalled"
         require(buffer.contents().count(UNWRITTEN) == buffer.needs.size, message)

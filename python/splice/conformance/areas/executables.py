@@ -37,11 +37,11 @@ def keeps_names_and_port_order(fixture: Fixture) -> None:
         (replace(graph, outputs=graph.outputs[::-1], name="two"), whole.values, expected[::-1]),
     )
     for reordered, values, answer in orders:
-        executable = fixture.load_within_limits(Workload(whole.name, reordered, values))
-        name = executable.entry_point().name
-        require(name == reordered.name, f"the entry point '{reordered.name}' is now '{name}'")
-        message = "its ports are not in the order of the graph's"
-        require(executable.context().ready().run() == answer, message)
+        for executable in fixture.load_each_way(Workload(whole.name, reordered, values)):
+            name = executable.entry_point().name
+            require(name == reordered.name, f"the entry point '{reordered.name}' is now '{name}'")
+            message = "its ports are not in the order of the graph's"
+            require(executable.context().ready().run() == answer, message)
 
 
 @check("6.3", local=True)

@@ -88,6 +88,34 @@ def _require_answer(context: Context, variant: int, expected: Answer) -> None:
 
 
 @check("8.10")
+def chains_keep_state(fixture: Fixture) -> None:
+    """Starts each node's state at its initial value, carries it between runs, and resets it."""
+    need(fixture.capabilities.chains, "the device does not chain")
+    if (node := fixture.stateful) is None:
+        raise NotApplicableError("it claims no operator with state")
+    whole, part = workloads.joined([node, node]), fixture.load(node)
+    first, second = zip(
+        *(
+            (ports[: len(ports) // 2], ports[len(ports) // 2 :])
+            for ports in (whole.graph.inputs, whole.graph.outputs, whole.graph.states)
+        ),
+        strict=True,
+    )
+    try:
+        chain = fixture.device.chain(whole, [part, part], whole.view, [first, second])
+    except VendorError as cause:
+        need(cause.status != "unsupported", "it declines chains with state")
+        raise
+    alone, context = part.context().ready(), chain.context().ready()
+    for _ in range(2):
+        for variant in range(3):
+            message = "a chain with state differs from its nodes run one by one"
+            require(context.run(variant) == 2 * alone.run(variant), message)
+        alone.reset()
+        context.reset()
+
+
+@check("8.10")
 def checks_each_edge(fixture: Fixture) -> None:
     """Refuses a chain with an edge whose size differs from that of the ports that it joins."""
     workload = _row(fixture, 2)

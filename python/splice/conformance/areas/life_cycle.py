@@ -10,11 +10,10 @@ from functools import partial
 from splice.conformance import workloads
 from splice.conformance.areas.common import exercise, run_life_cycle, support
 from splice.conformance.host.fixture import Fixture, status_of
-from splice.conformance.host.guarded_memory import ROOMY, GuardedMemory
+from splice.conformance.host.guarded_memory import ROOMY
 from splice.conformance.registry import check
 from splice.conformance.results import BrokenRuleError, NotApplicableError, require
 from splice.errors import VendorError
-from splice.native._ffi import ffi, lib
 from splice.native.dispatch import Capabilities
 from splice.native.handle import struct, text
 from splice.planning.splitting import TOO_LARGE
@@ -132,29 +131,13 @@ def keeps_its_strings(fixture: Fixture) -> None:
 @check("3.5")
 def keeps_nothing_that_was_lent(fixture: Fixture) -> None:
     """Works when each argument is overwritten as soon as its call returns."""
-    expected = fixture.expected()
+    fixture.expected()
     fixture.driver.revokes = True
     instance = fixture.instance()
     message = "it used an argument after the call had returned"
     device = fixture.open(instance)
     require(device.capabilities == fixture.capabilities, message)
     exercise(fixture, device, message=message)
-    if fixture.compiles:
-        workload = fixture.workload.named("lent")
-        bytecode = fixture.bytecode(workload)
-        lent = GuardedMemory.of(bytecode, 1, ROOMY)
-        executable = device.load_from(
-            workload,
-            lent,
-            format=lib.SPLICE_EXECUTABLE_BYTECODE,
-            lifetime=lib.SPLICE_UNTIL_RETURN,
-            bytecode=ffi.cast("void *", lent.address),
-            size=len(bytecode),
-        )
-        lent.bytes[:] = 0
-        message = "it used bytecode that was lent only until ExecutableLoad returned"
-        require(executable.entry_point().name == workload.graph.name, message)
-        require(executable.context().ready().run() == expected, message)
 
 
 @contextmanager

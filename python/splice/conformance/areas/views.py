@@ -68,8 +68,9 @@ def takes_tensors_in_any_order(fixture: Fixture) -> None:
         inputs=flipped(graph.inputs),
         outputs=flipped(graph.outputs),
     )
-    answer = fixture.ready(replace(fixture.workload, graph=other)).run()
-    require(answer == fixture.expected(), "its results depend on how tensors are numbered")
+    for executable in fixture.load_each_way(replace(fixture.workload, graph=other)):
+        answer = executable.context().ready().run()
+        require(answer == fixture.expected(), "its results depend on how tensors are numbered")
 
 
 def _declines(fixture: Fixture, workload: Workload, what: str, change: _Change) -> None:

@@ -279,6 +279,12 @@ class Fixture:
             need(cause.status not in TOO_LARGE, f"it is beyond the vendor's limits: {cause}")
             raise
 
+    def load_each_way(self, workload: Workload) -> Iterator[Executable]:
+        """As `load_within_limits`, and then from bytecode too if the device loads both."""
+        yield self.load_within_limits(workload)
+        if self.capabilities.loads_graph_views and self.compiles:
+            yield self.device.load(workload, self.bytecode(workload))
+
     def load_together(self, parts: Sequence[Workload]) -> Iterator[Executable]:
         """Loads the workloads side by side, in as few executables as the vendor's limits allow."""
         if not parts:

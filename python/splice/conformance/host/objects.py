@@ -1,6 +1,7 @@
 """The vendor's instances, device contexts and executables. Each closes its children first."""
 
 from collections.abc import Mapping, Sequence
+from typing import TypeAlias
 
 from splice.conformance.host.buffers import Buffer, make_buffer
 from splice.conformance.host.context import Context
@@ -13,6 +14,9 @@ from splice.native._ffi import ffi, lib
 from splice.native.buffer import Requirements
 from splice.native.dispatch import Capabilities, EntryPoint, GraphView
 from splice.native.handle import CData, struct
+
+# The tensors at one node's inputs, outputs and states.
+Wiring: TypeAlias = tuple[Sequence[int], Sequence[int], Sequence[int]]
 
 
 class Executable:
@@ -88,13 +92,20 @@ class Device:
         return Executable(self, pointer, workload, kept)
 
     def chain(
-        self, workload: Workload, parts: Sequence[Executable], view: GraphView, **changes: object
+        self,
+        workload: Workload,
+        parts: Sequence[Executable],
+        view: GraphView,
+        wiring: Sequence[Wiring] = (),
+        **changes: object,
     ) -> Executable:
-        """Creates a chain from `parts`, which has an executable for each operator of the workload.
-        The workload's tensors become the edges.
+        """Creates a chain from `parts`. The workload's tensors become the edges. With no `wiring`,
+        there is a part for each of its operators.
         """
         graph, tensors = workload.graph, view.pointer.graphs[0].tensors
-        edges = [i for i, tensor in enumerate(graph.tensors) if not tensor.is_constant]
+        wiring = wiring or [(op.inputs, op.outputs, ()) for op in graph.operators]
+        used = {index for node in wiring for ports in node for index in ports}
+        edges = [i for i in sorted(used) if not graph.tensors[i].is_constant]
         kept: list[object] = [view]
         with self.driver.lending(kept) as loan:
 
@@ -105,11 +116,11 @@ class Device:
                 loan.struct(
                     "SpliceChainNode",
                     executable=part.pointer,
-                    inputs=ports(op.inputs),
-                    outputs=ports(op.outputs),
-                    states=ports(()),
+                    inputs=ports(inputs),
+                    outputs=ports(outputs),
+                    states=ports(states),
                 )
-                for op, part in zip(graph.operators, parts, strict=True)
+                for (inputs, outputs, states), part in zip(wiring, parts, strict=True)
             ]
             chain = loan.struct(
                 "SpliceChain",
@@ -117,11 +128,12 @@ class Device:
                 edges=loan.array("SpliceTensor *", [tensors[i] for i in edges]),
                 inputs=ports(graph.inputs),
                 outputs=ports(graph.outputs),
-                states=ports(()),
+                states=ports(graph.states),
                 node_count=len(nodes),
                 edge_count=len(edges),
                 input_count=len(graph.inputs),
                 output_count=len(graph.outputs),
+                state_count=len(graph.states),
                 **changes,
             )
             pointer = self.driver.create(

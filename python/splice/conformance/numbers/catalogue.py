@@ -187,12 +187,18 @@ def _graph_checks(dtype: str, share: float) -> dict[str, list[Source]]:
 
 
 def samples(
-    seed: int = 0, wanted: Callable[[str], bool] = lambda _form: True
+    seed: int = 0, wanted: Callable[[str], bool] = lambda _form: True, large: bool = False
 ) -> Iterator[tuple[str, Graph, list[Array]]]:
-    """For each wanted form of a single operator: a name, a simplified graph, and valid inputs."""
+    """For each wanted form of a single operator: a name, a simplified graph, and valid inputs. A
+    form with several inputs comes again with one made constant. A `large` case has a long axis.
+    """
     reference = Reference()
     for source in itertools.chain.from_iterable(catalogue().values()):
-        if source.family in FAMILIES and wanted(source.name):
-            sample = source.draw(reference, seed, 0)
-            if sample and len(sample.operators) == 1:
-                yield sample.name, sample.graph, sample.inputs
+        is_listed = source.stress is LongAxisCase if large else source.family in FAMILIES
+        for number in (0, 2) if is_listed and wanted(source.name) else ():
+            sample = source.draw(reference, seed, number)
+            if not sample or len(sample.operators) > 1:
+                break
+            yield sample.name, sample.graph, sample.inputs
+            if large or len(sample.inputs) < 2:
+                break
