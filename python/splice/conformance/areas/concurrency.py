@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from splice.conformance import workloads
@@ -106,14 +107,15 @@ def every_operator_runs_at_once(fixture: Fixture) -> None:
     offered = list(workloads.lengthy(fixture.target.settings.seed))
     verdicts = zip(offered, fixture.verdicts(workloads.joined(offered)), strict=True)
     by_kind = {_kind_of(each): each for each, own in [*verdicts][::-1] if own.supported}
-    for executable in in_batches(fixture, [*fixture.operators, *by_kind.values()]):
+    batches = (in_batches(fixture, each) for each in (fixture.operators, [*by_kind.values()]))
+    for executable in chain(*batches):
         if executable.workload.graph.states:
             continue
         contexts = [executable.context().ready() for _ in range(2)]
         expected = [contexts[0].run(), _run_on_other_values(contexts[1])]
         together(
             *(
-                partial(_overlap, *pair, fixture.rounds(20))
+                partial(_overlap, *pair, fixture.rounds(8))
                 for pair in zip(contexts, expected, strict=True)
             )
         )

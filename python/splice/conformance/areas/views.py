@@ -38,6 +38,7 @@ def reads_only_what_is_there(fixture: Fixture) -> None:
     need_views(fixture)
     for executable in claimed_operators(fixture):
         view = CopiedView(executable.workload.view)
+        view.reverse_attributes()
         view.allow()
         copied = load_view(fixture, executable.workload, view)
         if not fixture.capabilities.loads_graph_views:

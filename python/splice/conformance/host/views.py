@@ -88,8 +88,7 @@ class CopiedView:
         self._copy_ints(
             op, inputs=op.input_count, outputs=op.output_count, intermediates=op.intermediate_count
         )
-        # Their order has no meaning.
-        listed = [source.attributes[i] for i in reversed(range(source.attribute_count))]
+        listed = [source.attributes[i] for i in range(source.attribute_count)]
         op.attributes = self.array("SpliceAttribute *", list(map(self._attribute, listed)))
         return op
 
@@ -98,6 +97,13 @@ class CopiedView:
         attribute.name = self._text(source.name)
         attribute.values = self._bytes(source.values, source.count * width, width)
         return attribute
+
+    def reverse_attributes(self) -> None:
+        """Their order has no meaning."""
+        graph = self.pointer.graphs[0]
+        for op in (graph.operators[i] for i in range(graph.operator_count)):
+            listed = [op.attributes[i] for i in reversed(range(op.attribute_count))]
+            op.attributes = self.array("SpliceAttribute *", listed)
 
     def set_attribute(self, op: CData, name: str, kind: int, value: int) -> None:
         """Gives an operator of this view an attribute, in place of any of the same name."""
