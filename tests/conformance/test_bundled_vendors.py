@@ -1,56 +1,70 @@
-"""Every correct vendor passes. The numerical checks have tests of their own in tests/numbers, and
-tests/sdk runs the whole suite on `cpu`.
-"""
+"""Every correct vendor passes the whole suite."""
 
 import pytest
 
-from splice.conformance.session import Session
-from splice.conformance.target import Target
 from tests.mali.opencl import need_opencl
 from tests.support import native
-from tests.support.needs import need_module
+from tests.support.conforming import assert_conforms
+from tests.support.vendors import need_vendor
 
-# Those that draw every operator. They take half the time, and `cpu` and `plain` run them.
-SWEEPS = "buffers.every_operator_keeps_to_its_ports", "executables.survives_nonsense"
+# What each must not skip, besides the checks of memory safety.
+FEATURES = {
+    "ethos_u_sim": {"bytecode.refuses_damage", "numbers.mobilenet_int8"},
+    "mali_opencl": {"events.runs_in_order", "graphs.chains_equal_their_nodes"},
+    "cpu": {"numbers.transformer_float32", "arguments.keeps_to_its_threads"},
+    "reference": {"numbers.control_flow", "state.lasts_in_its_buffers"},
+}
 
 
-def assert_conforms(vendor, folder, *numbers, without=(), **settings):
-    """Gives the names of the checks that passed."""
-    session = Session(Target.of(vendor, failures=folder, **settings))
-    names = [name for name in session.checks if not name.startswith(("numbers.", *without))]
-    results = [session.run(name) for name in (*names, *(f"numbers.{each}" for each in numbers))]
-    assert not [result for result in results if result.is_failure]
-    passed = {result.check for result in results if result.status == "passed"}
-    assert {"life_cycle.runs_something", *(f"numbers.{each}" for each in numbers)} <= passed
-    return passed
+@pytest.mark.parametrize("vendor", FEATURES)
+def test_a_bundled_vendor(vendor, tmp_path):
+    need_vendor(vendor)
+    passed = assert_conforms(vendor, tmp_path)
+    assert {"buffers.every_operator_keeps_to_its_ports", *FEATURES[vendor]} < passed
+    # `ethos_u_sim` reads no graph views: Vela does, in Python.
+    assert "executables.survives_nonsense" in passed or vendor == "ethos_u_sim"
 
 
 def test_a_vendor_without_the_kit(plain, tmp_path):
-    passed = assert_conforms(plain, tmp_path, "ADD", "graphs_int8", "control_flow")
+    passed = assert_conforms(plain, tmp_path)
     assert {"bytecode", "events", "graphs", "handlers"} < {n.partition(".")[0] for n in passed}
 
 
-def test_reference(tmp_path):
-    assert_conforms("reference", tmp_path, "CONV_2D", without=SWEEPS)
+def is_a_layer(name):
+    return name.endswith(("numbers.CONV_2D", "FULLY_CONNECTED", "large_sizes", "non_finite"))
 
 
-def test_mali_opencl(tmp_path):
+def test_mali_opencl_in_float16(tmp_path):
     need_opencl()
-    passed = assert_conforms("mali_opencl", tmp_path, "ADD", without=SWEEPS)
-    assert {"events.runs_in_order", "graphs.chains_equal_their_nodes"} < passed
+    assert_conforms("mali_opencl", tmp_path, is_a_layer, options={"fp16": "true"})
 
 
-def test_ethos_u_sim(tmp_path):
-    need_module("ethosu.vela", "ethos-u-vela")
-    passed = assert_conforms("ethos_u_sim", tmp_path, "CONV_2D", without=SWEEPS)
-    assert "bytecode.refuses_damage" in passed
+def on_arm(name, processor):
+    directory, (triple, qemu, _) = native.build(name).directory, native.CROSS[name]
+    host = directory / "dispatch_core" / "host" / "splice-host"
+    return directory / "vendors" / "cpu", [
+        qemu,
+        "-L",
+        f"/usr/{triple}",
+        "-cpu",
+        processor,
+        str(host),
+    ]
 
 
 @pytest.mark.parametrize(
     ("name", "processor"), [("aarch64", "cortex-a76"), ("armv7", "cortex-a15")]
 )
 def test_cpu_on_arm(name, processor, tmp_path):
-    directory, (triple, qemu, _) = native.build(name).directory, native.CROSS[name]
-    host = directory / "dispatch_core" / "host" / "splice-host"
-    launcher = [qemu, "-L", f"/usr/{triple}", "-cpu", processor, str(host)]
-    assert_conforms(directory / "vendors" / "cpu", tmp_path, "CONV_2D", launcher=launcher)
+    """Emulation is too slow for the long counts, and tests/cpu compares every kernel there."""
+
+    def is_quick(check):
+        return check == "numbers.CONV_2D" or not check.startswith(("numbers.", "scale."))
+
+    library, launcher = on_arm(name, processor)
+    assert_conforms(library, tmp_path, is_quick, launcher=launcher)
+
+
+def test_cpu_on_arm_in_float16(tmp_path):
+    library, launcher = on_arm("aarch64", "cortex-a76")
+    assert_conforms(library, tmp_path, is_a_layer, launcher=launcher, options={"fp16": "true"})

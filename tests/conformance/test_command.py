@@ -1,13 +1,16 @@
 """`splice conformance` and `splice.conformance.suite`, as an author uses them."""
 
+import hashlib
 import json
 import os
+import platform
 import shlex
 import subprocess
 import sys
 from xml.etree import ElementTree
 
 import pytest
+from bs4 import BeautifulSoup
 
 from splice.conformance.session import Session
 from splice.conformance.target import Target
@@ -40,6 +43,40 @@ def test_reports(plain, tmp_path):
     assert ran == {("ADD", "float32")}
     suite = ElementTree.parse(tmp_path / "out" / "junit.xml").find("testsuite").attrib
     assert (suite["name"], suite["tests"], suite["skipped"]) == ("plain", "8", "1")
+
+
+def test_the_page_and_the_json_say_what_was_tested(plain, tmp_path):
+    arguments = "--html", "report.html", "--json", "-k", "binding or numbers.ADD", "--threads", 2
+    report = json.loads(conformance(plain, *arguments, cwd=tmp_path).stdout)
+    digest = hashlib.sha256(plain.read_bytes()).hexdigest()
+    assert (report["library"]["sha256"], report["threads"]) == (digest, 2)
+    statuses = {each["rule"]: each["status"] for each in report["rules"]}
+    assert (statuses["7.4"], statuses["8.10"]) == ("passed", "not tested")
+    page = BeautifulSoup((tmp_path / "report.html").read_text(), "html.parser")
+    rows = [[cell.text for cell in row("td")] for row in page("tr")]
+    for fact in (digest, report["date"], report["versions"]["splice"], report["host"]["machine"]):
+        assert fact in page.text
+    assert {row[0]: row[2] for row in rows if row and row[0] in statuses} == statuses
+    assert any(row[:2] == ["ADD", "float32"] for row in rows)
+    assert not page.select("script, link, img")
+
+
+def test_one_fault_gets_one_diagnosis(faulty, tmp_path):
+    selected = "not (numbers or scale or leaks or process or views or queues)"
+    done = conformance(faulty("ignores_offsets"), "--json", "-k", selected, cwd=tmp_path)
+    report = json.loads(done.stdout)
+    assert report["rules_broken"] == ["7.4"]
+    failed = [each for each in report["checks"] if each["findings"]]
+    assert [each["name"] for each in failed if not each["follows_from"]] == [
+        "binding.honours_offsets"
+    ]
+
+
+def test_an_option_that_this_machine_cannot_serve_is_a_usage_error(tmp_path):
+    foreign = "neon" if platform.machine() == "x86_64" else "avx2"
+    done = conformance("cpu", "--option", f"cpu.isa={foreign}", cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert foreign in done.stderr
 
 
 def test_a_wrong_number_is_saved_with_a_command_that_repeats_it(faulty, tmp_path):

@@ -1,8 +1,8 @@
 """Follows a page of the manual, as its reader would.
 
 A `sh` block is run. A `python` block is run after the page's earlier ones. A `c` block is saved as
-app.c, and a `diff` block is applied to acme.c. Each line of a `text` block must be in what the last
-block printed.
+app.c, and a `diff` block is applied to acme.c. A `cpp` or `cmake` block must be a part of the
+XNNPACK example. Each line of a `text` block must be in what the last block printed.
 """
 
 import os
@@ -12,6 +12,8 @@ import sys
 from pathlib import Path
 
 from tests.support.needs import ROOT, missing
+
+EXCERPTED = {"cpp": "xnnpack.cc", "cmake": "CMakeLists.txt"}
 
 
 def blocks_of(page):
@@ -72,6 +74,8 @@ def follow(blocks, shell):
             (shell.folder / "app.c").write_text(block)
         elif kind == "diff":
             _apply(block, shell.folder / "acme.c")
+        elif kind in EXCERPTED:
+            assert block in (ROOT / "examples" / "xnnpack_vendor" / EXCERPTED[kind]).read_text()
         else:
             assert kind == "text"
             assert all(line in printed for line in block.splitlines()), f"{block}\n{printed}"

@@ -9,6 +9,7 @@ import tarfile
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import splice
@@ -18,8 +19,8 @@ from tests.bridges.stock import Interpreted, assert_all_identical, litert
 from tests.ethos.npu import small_network
 from tests.sdk.pages import Shell, blocks_of, follow
 from tests.support import native
-from tests.support.models import random_inputs, with_logits
-from tests.support.needs import ROOT, SHARED, need_model, need_program
+from tests.support.models import add_softmax_add, random_inputs, with_logits
+from tests.support.needs import ROOT, SHARED, missing, need_model, need_program
 
 # As ./dev builds it, so that a compiler cache has the objects already.
 BUILD = f"-Cbuild-dir=build/python -Csetup-args=-Dwerror={str('CI' in os.environ).lower()}"
@@ -40,7 +41,8 @@ def source(tmp_path_factory):
 
 def assert_it_works(shell):
     assert "identical" in shell.run("splice demo")
-    assert "cpu conforms." in shell.run("splice conformance cpu")
+    checks = "splice conformance cpu -k 'loading or binding or numbers.CONV_2D'"
+    assert "None of the selected checks failed." in shell.run(checks)
     config = json.loads(shell.run("splice config --json"))
     assert all("site-packages" in config[key] for key in config if key.endswith("_dir"))
     return config
@@ -65,17 +67,70 @@ def test_from_the_sdist(source, tmp_path):
     assert_it_works(shell)
 
 
-def test_from_the_wheel_by_the_vendor_tutorial(source, tmp_path):
-    model, blocks = tmp_path / "given.tflite", blocks_of("docs/vendor-tutorial.md")
-    if SHARED.is_dir():
-        shutil.copy(need_model("mlperf_resnet8_int8"), model)
-    else:
-        model.write_bytes(write_tflite(network.quantized_graph()))
-        blocks = [(kind, re.sub(r": \d+ operators in .*", "", text)) for kind, text in blocks]
+@pytest.fixture
+def wheel(source, tmp_path):
     Shell(tmp_path, installed=True).run(
         f"pip wheel --no-deps --no-build-isolation {BUILD} {source}"
     )
-    (wheel,) = tmp_path.glob("*.whl")
+    (path,) = tmp_path.glob("*.whl")
+    return path
+
+
+def tutorial(name, public, generated, model):
+    """Gives a tutorial's blocks, and writes the model that it runs."""
+    blocks = blocks_of(f"docs/{name}-tutorial.md")
+    if SHARED.is_dir():
+        shutil.copy(need_model(public), model)
+        return blocks
+    model.write_bytes(generated)
+    return [(kind, re.sub(r": \d+ operators in .*", "", text)) for kind, text in blocks]
+
+
+def test_from_the_wheel_by_the_compiler_tutorial(wheel, tmp_path):
+    need_program("cmake", "cmake make")
+    if not Path("/usr/include/xnnpack.h").exists():
+        missing("needs XNNPACK: apt-get install libxnnpack-dev libpthreadpool-dev")
+    model = tmp_path / "given.tflite"
+    blocks = tutorial("compiler", "mlperf_resnet8_f32", add_softmax_add(), model)
+    shell = Shell(tmp_path, SPLICE=str(wheel), MODEL=str(model), EXAMPLES=str(ROOT / "examples"))
+    follow(blocks, shell)
+    assert len((tmp_path / "acme" / "acme.c").read_text().splitlines()) <= 250
+    assert len((ROOT / "examples/xnnpack_vendor/xnnpack.cc").read_text().splitlines()) <= 300
+    with splice.load(model, ["xnnpack"], strict=True, library_dirs=[tmp_path / "xnnpack"]) as own:
+        inputs = random_inputs(own)
+        (expected,) = Interpreted(model.read_bytes()).run(*inputs)
+        np.testing.assert_allclose(own.run(*inputs)[0], expected, rtol=1e-4, atol=1e-6)
+
+    # The template also builds with meson, and has bytecode, its own buffer kind and async.
+    checks = "refuses_damage or locks_meet_the_device or cancels_without_waiting or exports_one"
+    shell.run("""
+        pip install --quiet meson ninja
+        splice new-vendor beta --kind compiler
+        meson setup beta/build beta -Dwerror=true && meson compile -C beta/build
+    """)
+    report = json.loads(shell.run(f"splice conformance beta/build --json -k '{checks}'"))
+    assert not report["counts"]["skipped"]
+
+    # The CMake package serves applications too.
+    (tmp_path / "CMakeLists.txt").write_text(f"""
+        cmake_minimum_required(VERSION 3.16)
+        project(app C)
+        find_package(Splice 1 REQUIRED)
+        add_executable(app {ROOT}/examples/run_model.c)
+        target_link_libraries(app Splice::splice)
+    """)
+    shell.run("""
+        cmake -B app -DSplice_DIR=$(splice config --cmake-dir) && cmake --build app
+        splice compile "$MODEL" --library-dir xnnpack --vendors xnnpack -o model.splice
+        SPLICE_LIBRARY_PATH=xnnpack app/app model.splice </dev/zero >output.bin
+    """)
+    assert (tmp_path / "output.bin").stat().st_size == expected.nbytes
+
+
+def test_from_the_wheel_by_the_vendor_tutorial(wheel, tmp_path):
+    model = tmp_path / "given.tflite"
+    generated = write_tflite(network.quantized_graph())
+    blocks = tutorial("vendor", "mlperf_resnet8_int8", generated, model)
     with zipfile.ZipFile(wheel) as archive:
         assert {"splice/py.typed", "splice/native/_ffi.pyi"} <= set(archive.namelist())
     shell = Shell(tmp_path, SPLICE=str(wheel), MODEL=str(model))

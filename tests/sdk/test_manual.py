@@ -1,4 +1,4 @@
-"""The manual's examples and links. test_installing.py follows the vendor tutorial."""
+"""The manual's examples and links. test_installing.py follows the vendor tutorials."""
 
 import re
 

@@ -51,6 +51,20 @@ class Workload:
     def view(self) -> GraphView:
         return self.new_view()
 
+    def doubled(self) -> "Workload":
+        """Adds the first output to itself, so that the operator's result is an intermediate."""
+        graph, result = self.graph, self.graph.outputs[0]
+        total = len(graph.tensors)
+        attributes = {"fused_activation_function": 0}
+        add = Operator("ADD", (result, result), (total,), attributes, source=len(graph.operators))
+        longer = replace(
+            graph,
+            tensors=(*graph.tensors, replace(graph.tensors[result], name="doubled")),
+            operators=(*graph.operators, add),
+            outputs=(total, *graph.outputs[1:]),
+        )
+        return replace(self, graph=longer)
+
     def pieces(self) -> list["Workload"]:
         """Splits this into one workload for each operator, with no input values."""
         tensors = self.graph.tensors

@@ -3,7 +3,7 @@
 from itertools import chain, product
 
 from splice.conformance import workloads
-from splice.conformance.areas.common import claimed_operators, kinds
+from splice.conformance.areas.common import claimed_operators, in_batches, kinds, one_of_each_type
 from splice.conformance.host.buffers import kind_name
 from splice.conformance.host.context import INPUT, OUTPUT, SCRATCH, UNWRITTEN, Context
 from splice.conformance.host.fixture import Fixture
@@ -100,6 +100,25 @@ def _ignores_old_scratch(context: Context) -> None:
     answers = [_run_over(context, SCRATCH, byte) for byte in (0x00, 0xFF, 0x7F)]
     message = "its results depend on what is in scratch before Invoke"
     require(answers[0] == answers[1] == answers[2], message, "4.5")
+
+
+@check("4.5")
+def no_operator_relies_on_scratch(fixture: Fixture) -> None:
+    """Writes the whole of each operator's result in every run, even where that lies in scratch."""
+    need(fixture.load().entry_point().scratch_count, "it asks for no scratch")
+    results = [
+        (each, each.graph.tensors[each.graph.outputs[0]])
+        for each in one_of_each_type(fixture.operators)
+    ]
+    offered = [
+        each.doubled()
+        for each, result in results
+        if result.type.name in ("INT8", "FLOAT32") and not each.graph.states
+    ]
+    for executable in in_batches(fixture, fixture.all_claimed(offered)):
+        context = executable.context().ready()
+        context.feed()
+        _ignores_old_scratch(context)
 
 
 @check("4.5")

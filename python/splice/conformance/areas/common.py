@@ -48,6 +48,15 @@ def in_batches(fixture: Fixture, parts: Sequence[Workload]) -> Iterator[Executab
             executable.discard()
 
 
+def one_of_each_type(singles: Sequence[Workload]) -> list[Workload]:
+    """The first workload for each operator and type of result."""
+    found = {}
+    for each in singles[::-1]:
+        (op,) = each.graph.operators
+        found[op.label, each.graph.tensors[op.outputs[0]].type] = each
+    return list(found.values())
+
+
 def has_driver(fixture: Fixture) -> bool:
     """Whether opening the device loads another library. Call it before anything else opens it."""
     _ = fixture.driver

@@ -14,6 +14,7 @@ from splice.conformance.areas.common import (
     exercise,
     in_batches,
     kinds,
+    one_of_each_type,
     run_life_cycle,
     support,
     together,
@@ -23,7 +24,6 @@ from splice.conformance.host.fixture import Fixture, status_of
 from splice.conformance.host.views import View
 from splice.conformance.registry import check
 from splice.conformance.results import BrokenRuleError, need, require
-from splice.conformance.workloads import Workload
 
 _THREADS = 3
 
@@ -104,10 +104,8 @@ def executables_run_at_once(fixture: Fixture) -> None:
 @check("3.4")
 def every_operator_runs_at_once(fixture: Fixture) -> None:
     """Runs each operator that it claims in two contexts at the same time."""
-    offered = list(workloads.lengthy(fixture.target.settings.seed))
-    verdicts = zip(offered, fixture.verdicts(workloads.joined(offered)), strict=True)
-    by_kind = {_kind_of(each): each for each, own in [*verdicts][::-1] if own.supported}
-    batches = (in_batches(fixture, each) for each in (fixture.operators, [*by_kind.values()]))
+    lengthy = fixture.all_claimed(list(workloads.lengthy(fixture.target.settings.seed)))
+    batches = (in_batches(fixture, each) for each in (fixture.operators, one_of_each_type(lengthy)))
     for executable in chain(*batches):
         if executable.workload.graph.states:
             continue
@@ -119,11 +117,6 @@ def every_operator_runs_at_once(fixture: Fixture) -> None:
                 for pair in zip(contexts, expected, strict=True)
             )
         )
-
-
-def _kind_of(workload: Workload) -> tuple[str, object]:
-    (op,) = workload.graph.operators
-    return op.label, workload.graph.tensors[op.outputs[0]].type
 
 
 def _run_on_other_values(context: Context) -> Answer:

@@ -9,7 +9,7 @@ from itertools import product
 from splice.conformance import workloads
 from splice.conformance.areas.common import GRACE_PERIOD, kinds, memory_kinds
 from splice.conformance.host.buffers import HostBuffer
-from splice.conformance.host.context import INPUT, OUTPUT, UNWRITTEN, Answer, Context, Port
+from splice.conformance.host.context import INPUT, OUTPUT, STATE, UNWRITTEN, Answer, Context, Port
 from splice.conformance.host.fault_injector import FaultInjector
 from splice.conformance.host.fixture import Fixture, status_of
 from splice.conformance.registry import check
@@ -72,10 +72,10 @@ def _watch_signals(fixture: Fixture, context: Context, expected: Answer | None) 
     def look(port: Port, _failure: object) -> None:
         seen[port] = own[port].read(context.tensor(port)).tobytes() if port in own else b""
         if port in own:
-            own[port].fill(UNWRITTEN)  # The application may now reuse it.
+            own[port].fill(_mark(port))  # The application may now reuse it.
         if len(seen) == len(outputs):
-            for buffer in own.values():
-                buffer.fill(UNWRITTEN)
+            for each, buffer in own.items():
+                buffer.fill(_mark(each))
             all_seen.set()
 
     context.hold(gate)
@@ -94,7 +94,12 @@ def _watch_signals(fixture: Fixture, context: Context, expected: Answer | None) 
         require(port not in own or seen[port] == right, message)
     for port, buffer in own.items():
         message = f"it wrote to {port} after every event was signalled"
-        require(buffer.contents().count(UNWRITTEN) == buffer.needs.size, message)
+        require(buffer.contents().count(_mark(port)) == buffer.needs.size, message)
+
+
+def _mark(port: Port) -> int:
+    """It differs by the kind of port, so that a late copy from an output to a state shows."""
+    return {INPUT: 0x11, OUTPUT: 0x22, STATE: 0x33}.get(port.kind, 0x44)
 
 
 @check("8.2")

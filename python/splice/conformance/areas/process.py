@@ -12,7 +12,13 @@ from typing import Any
 
 from splice.conformance import process_state, resource_counts
 from splice.conformance.areas.bytecode import load_from_file
-from splice.conformance.areas.common import compile_view, exercise, has_driver, support
+from splice.conformance.areas.common import (
+    claimed_operators,
+    compile_view,
+    exercise,
+    has_driver,
+    support,
+)
 from splice.conformance.host.fixture import Fixture, status_of
 from splice.conformance.registry import check
 from splice.conformance.results import need, require
@@ -46,11 +52,14 @@ class _Watcher:
             self._is_inside = False
             self.look(slot)
 
-    def look(self, when: str) -> None:
+    def compare_settings(self, when: str) -> None:
         now = process_state.snapshot()
         for name, value in self._before.items():
             change = process_state.describe_change(value, now[name])
             require(not change, f"{when} changed {name}: {change}")
+
+    def look(self, when: str) -> None:
+        self.compare_settings(when)
         inherited = process_state.inherited_descriptors().items() - self._inherited.items()
         for _, target in inherited:
             require(False, f"{when} opened {target} without O_CLOEXEC, so child processes get it")
@@ -108,6 +117,19 @@ def changes_nothing(fixture: Fixture) -> None:
 def restores_what_it_found(fixture: Fixture) -> None:
     """Puts back the application's own settings, and not the usual ones."""
     _leaves_alone(fixture, process_state.make_unusual)
+
+
+@check("3.8", local=True)
+def no_operator_changes_anything(fixture: Fixture) -> None:
+    """Leaves the process's settings as they were, whichever operator it loads and runs."""
+    _need_own_process(fixture)
+    process_state.make_usual()
+    _ = fixture.device
+    watcher = _Watcher()
+    for executable in claimed_operators(fixture):
+        executable.context().ready().run()
+        labels = sorted({op.label for op in executable.workload.graph.operators})
+        watcher.compare_settings(f"one of {', '.join(labels)}")
 
 
 def _activity() -> tuple[float, float]:

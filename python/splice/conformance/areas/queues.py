@@ -86,6 +86,23 @@ def cancelling_spares_other_work(fixture: Fixture) -> None:
 
 
 @check("8.3")
+def cancelling_spares_the_next_submission(fixture: Fixture) -> None:
+    """Runs a submission that is made while cancelled work is still winding down."""
+    fixture.need_async()
+    workload = fixture.wide_workload(2 * workloads.LARGE)
+    expected, context = fixture.expected(0, workload), fixture.ready(workload)
+    context.feed()
+    for _ in range(fixture.rounds(5)):
+        cancelled = context.submit() + context.submit()
+        time.sleep(0.0005)  # Let it begin.
+        context.cancel()
+        status = fixture.outcome(context.submit(), "8.3")
+        fixture.outcome(cancelled, "8.3")
+        is_right = status == "ok" and context.answer() == expected
+        require(is_right, f"a submission just after Cancel was '{status}'")
+
+
+@check("8.3")
 def keeps_a_long_queue_in_order(fixture: Fixture) -> None:
     """Runs many submissions in order, whatever their priorities and whenever their inputs come."""
     context = ready_to_submit(fixture)

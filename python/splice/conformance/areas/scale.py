@@ -6,6 +6,7 @@ A vendor may run out of memory here. It may not give a wrong result.
 import resource
 import time
 from collections.abc import Callable, Iterator
+from itertools import product
 
 from splice.conformance import workloads
 from splice.conformance.areas.bytecode import require_refusal_of_damage
@@ -21,7 +22,7 @@ from splice.conformance.workloads import Workload
 from splice.errors import VendorError
 from splice.native.event import Event
 
-_BEYOND_8_BITS, _BEYOND_10_BITS, _BEYOND_16_BITS = 300, 1100, 66_000
+_BEYOND_6_BITS, _BEYOND_8_BITS, _BEYOND_10_BITS, _BEYOND_16_BITS = 70, 300, 1100, 66_000
 _PATIENCE = 12  # In seconds. A slow device stops short of a long count, but not of 300.
 
 
@@ -112,6 +113,22 @@ def many_queued_submissions(fixture: Fixture) -> str:
         is_right = context.answer(buffers) == fixture.expected(number % 3, workload)
         require(is_right, f"submission {number + 1} of {count} in the queue gives other results")
     return f"{count:,} submissions"
+
+
+@check("8.2")
+def many_input_events(fixture: Fixture) -> None:
+    """Heeds an event on any of 70 inputs."""
+    fixture.need_async()
+    failed = Event.create()
+    failed.fail("the camera was unplugged")
+    for executable in fixture.load_together([fixture.any_workload(1, 1)] * _BEYOND_6_BITS):
+        context = executable.context().ready()
+        context.feed()
+        for port in context.ports_of(INPUT):
+            context.hold(failed, port)
+            status = fixture.outcome(context.submit(), "8.2")
+            require(status != "ok", f"{port} failed, and the work did not")
+            context.forget_submissions()
 
 
 def _require_each(fixture: Fixture, contexts: list[Context], what: str) -> None:
@@ -227,8 +244,11 @@ def executables_give_their_memory_back(fixture: Fixture) -> None:
     device = fixture.open(fixture.instance(fixture.host(None)))
     fixture.load_within_limits(workload, device).close()
     source = workload.view if fixture.capabilities.loads_graph_views else fixture.bytecode(workload)
-    for number in range(budget // size + 2):
+    # In the second pass, each is unloaded only once its successor is loaded.
+    for kept, number in product((0, 1), range(budget // size + 2)):
         try:
-            device.load(workload, source).close()
+            device.load(workload, source)
         except VendorError as cause:
             raise BrokenRuleError(f"after {number} executables were unloaded, {cause}") from None
+        if len(device.executables) > kept:
+            device.executables[0].close()

@@ -199,6 +199,12 @@ class Fixture:
     def claimed(self, offered: Iterable[Workload]) -> Iterator[Workload]:
         return (p for p in offered if all(verdict.supported for verdict in self.verdicts(p)))
 
+    def all_claimed(self, offered: Sequence[Workload]) -> list[Workload]:
+        """As `claimed`, but it asks the compiler only once."""
+        verdicts = iter(self.verdicts(workloads.joined(offered)) if offered else ())
+        answers = ([next(verdicts).supported for _ in each.graph.operators] for each in offered)
+        return [each for each, own in zip(offered, answers, strict=True) if all(own)]
+
     def first_claimed(self, offered: Iterable[Workload], lack: str) -> Workload:
         workload = next(self.claimed(offered), None)
         if workload is None:
@@ -219,10 +225,8 @@ class Fixture:
         """A form that is declined is drawn again, since its scales or shape may be the cause."""
         claimed, forms = list[Workload](), None
         for seed in range(self.target.settings.seed, self.target.settings.seed + _DRAWS):
-            if not (offered := list(workloads.operators(seed, forms))):
-                break
-            verdicts = zip(offered, self.verdicts(workloads.joined(offered)), strict=True)
-            claimed += [each for each, own in verdicts if own.supported]
+            offered = list(workloads.operators(seed, forms))
+            claimed += self.all_claimed(offered)
             types = {each.form.rpartition("-")[2] for each in claimed}
             forms = {each.form for each in offered if each.form.rpartition("-")[2] in types}
             forms -= {each.form for each in claimed}
