@@ -1,5 +1,6 @@
 """The kit's bytecode container and disk cache."""
 
+import os
 import shutil
 
 import numpy as np
@@ -59,7 +60,7 @@ class TestTheCache:
         install("caching")
         assert_is_compiled_again()
 
-    @pytest.mark.parametrize("damage", [lambda b: b"", lambda b: b[:-1], lambda b: b[:-1] + b"?"])
+    @pytest.mark.parametrize("damage", [lambda b: b[:0], lambda b: b[:-1], lambda b: b[:-1] + b"?"])
     def test_replaces_a_damaged_entry(self, damage, cache, monkeypatch):
         (entry,) = entries(cache)
         whole = entry.read_bytes()
@@ -74,6 +75,20 @@ def test_the_option_moves_the_cache_or_turns_it_off(install, cache, tmp_path):
     install("caching")
     assert result(cache="") == result(cache=str(tmp_path / "own")) == 6
     assert (len(entries(cache)), len(list((tmp_path / "own").iterdir()))) == (0, 1)
+
+
+def test_a_full_cache_loses_the_entries_that_were_used_longest_ago(install, cache):
+    install("caching")
+    result()
+    (used,) = entries(cache)
+    old, recent = (used.with_name(f"{number:016x}.bytecode") for number in (1, 2))
+    others = used.with_name("notes.bytecode")
+    for time, path in enumerate((used, others, old, recent), 1):
+        path.touch()
+        os.truncate(path, 600 << 20 if path != used else path.stat().st_size)
+        os.utime(path, (time, time))
+    assert (result(), result(weight=2)) == (6, 12)
+    assert [path.exists() for path in (used, others, old, recent)] == [True, True, False, True]
 
 
 def test_a_cache_that_cannot_be_written_stops_nothing(install, tmp_path):
@@ -94,7 +109,7 @@ def test_a_later_release_refuses_old_blobs(install, tmp_path):
     (folder := tmp_path / "next").mkdir()
     shutil.move(install("caching", "libnext_release.so"), folder)
     with pytest.raises(
-        splice.VendorError, match="blob version 1.*compile the model again"
+        splice.VendorError, match=r"blob version 1.*compile the model again"
     ) as raised:
         splice.load(tmp_path / "model.splice", library_dirs=[folder])
     assert raised.value.status == "incompatible"
