@@ -68,8 +68,9 @@ def test_a_vendor_with_a_limit_conforms(install, tmp_path):
 
 def test_inspect_counts_the_weights_that_a_vendor_holds(cli, tmp_path):
     case = Case(0)
-    weights = case.constant(case.array((300, 256), "float32"))
-    output = case.operator("FULLY_CONNECTED", [case.operand((4, 256), "float32"), weights])
-    (path := tmp_path / "dense.tflite").write_bytes(case.model(output))
+    weights = case.array((300, 3, 3, 32), "float32")
+    operands = [case.operand((1, 9, 9, 32), "float32"), case.constant(weights)]
+    output = case.operator("CONV_2D", operands, stride_h=2, stride_w=2)
+    (path := tmp_path / "conv.tflite").write_bytes(case.model(output))
     report = cli("inspect", path, "--vendors", "cpu", "--json").json
-    assert 1 <= report["memory"]["vendor_bytes"] / (300 * 256 * 4) < 2
+    assert 1 <= report["memory"]["vendor_bytes"] / weights.nbytes < 2

@@ -42,7 +42,7 @@ def test_reports(plain, tmp_path):
     ran = {(cell["operator"], cell["type"]) for cell in report["support"] if cell["ran"]}
     assert ran == {("ADD", "float32")}
     suite = ElementTree.parse(tmp_path / "out" / "junit.xml").find("testsuite").attrib
-    assert (suite["name"], suite["tests"], suite["skipped"]) == ("plain", "8", "1")
+    assert (suite["name"], suite["tests"], suite["skipped"]) == ("plain", "10", "1")
 
 
 def test_the_page_and_the_json_say_what_was_tested(plain, tmp_path):

@@ -135,7 +135,8 @@ def test_the_lowering_is_used_after_the_whole_fails_to_load(placement, prices):
     options = {"fused": {"unloadable": "true"}}
     with pytest.warns(splice.VendorWarning, match="the SRAM is full"):
         model = load(DATA, ["fused", "cpu"], strict=True, options=options, placement=placement)
-    assert {vendor for _, _, vendor in checked(model)} == {"cpu"}
+    norm = [each for each in checked(model) if each[0].startswith("odml.rms_norm")]
+    assert {(form, vendor) for _, form, vendor in norm} == {("lowered", "cpu")}
 
 
 def test_tuning_times_the_lowered_graph(tmp_path, monkeypatch):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.conformance.test_bundled_vendors import SWEEPS, assert_conforms
+from tests.support.conforming import assert_conforms
 
 
 @pytest.fixture
@@ -11,8 +11,11 @@ def leaves_nothing_behind():
 
 
 def test_the_proxy_passes_over_the_demanding_vendor(test_vendors, tmp_path):
+    def is_about_the_proxy(check):
+        return check == "numbers.ADD" or not check.startswith("numbers.")
+
     options = {"async": "1", "chain": "8"}
     passed = assert_conforms(
-        test_vendors, tmp_path, "ADD", without=SWEEPS, launcher="env", options=options
+        test_vendors, tmp_path, is_about_the_proxy, launcher="env", options=options
     )
     assert {"bytecode", "events", "graphs", "handlers"} < {n.partition(".")[0] for n in passed}

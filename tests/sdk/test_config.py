@@ -70,8 +70,7 @@ def test_the_kit_s_sources_are_complete(cli):
         }
 
     config = cli("config", "--json").json
-    native.run(
-        "cc", "-c", *(f"-I{each}" for each in config["include_dirs"]), *config["kit_sources"]
-    )
+    sources = *config["kit_sources"], *config["kit_posix_sources"]
+    native.run("cc", "-c", *(f"-I{each}" for each in config["include_dirs"]), *sources)
     archive = paths.library_dir() / "libsplice_kit.a"
     assert functions(*Path().glob("*.o")) == functions(archive) > {"kit_describe_conv_layer"}

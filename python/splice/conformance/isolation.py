@@ -32,6 +32,8 @@ from splice.errors import Error
 _POLL = 0.2  # Seconds.
 _BETWEEN_CALLS = 10  # Time allowed between vendor calls, as a multiple of the timeout.
 _OUTPUT_SHOWN = 4000
+# In this check no file can be opened. An SDK may complain of that, and its vendor cannot stop it.
+_STARVED = "loading.survives_without_its_driver"
 
 
 @dataclass(frozen=True)
@@ -194,7 +196,9 @@ def supervise() -> None:
                 child.end()
             if isinstance(answer, Result) and answer.is_failure:
                 answer = _with_output(answer, request)
-            elif run is None and (lines := request.printed()):
+            elif (
+                run is None and request.job.check.name != _STARVED and (lines := request.printed())
+            ):
                 (request.job.folder / PRINTED).write_text(
                     f"{lines[0]!r} in {request.job.check.name}"
                 )

@@ -55,7 +55,7 @@ class Workload:
         """Adds the first output to itself, so that the operator's result is an intermediate."""
         graph, result = self.graph, self.graph.outputs[0]
         total = len(graph.tensors)
-        attributes = {"fused_activation_function": 0}
+        attributes = {"fused_activation_function": 0, "pot_scale_int16": 0}
         add = Operator("ADD", (result, result), (total,), attributes, source=len(graph.operators))
         longer = replace(
             graph,

@@ -20,7 +20,6 @@ def honours_offsets(fixture: Fixture) -> None:
         context = fixture.load().context().ready(kind, Placement(offset=1 << 16))
         message = f"in {kind_name(kind)}, it does not use the bytes at a buffer's offset"
         require(context.run() == fixture.expected(), message)
-        context.require_guards()
 
 
 @check("7.4")

@@ -137,8 +137,11 @@ def require_refusal_of_damage(
             message = f"bytecode {what} must be 'corrupt': {cause}"
             require(cause.status in _REFUSALS, message, "5.7")
             continue
-        message = f"bytecode {what} was loaded, and gave other results"
-        require(executable.context().ready().run() == expected, message, "5.7")
+        try:
+            outcome = "" if executable.context().ready().run() == expected else "gave other results"
+        except (BrokenRuleError, VendorError) as cause:
+            outcome = f"then {cause}"
+        require(not outcome, f"bytecode {what} was loaded, and {outcome}", "5.7")
         executable.discard()
 
 

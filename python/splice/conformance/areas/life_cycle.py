@@ -22,6 +22,7 @@ from splice.planning.splitting import TOO_LARGE
 @check("5.5")
 def runs_something(fixture: Fixture) -> None:
     """Claims an operator, and then loads and runs it."""
+    _ = fixture.device  # Another check finds a compiler that needs an instance.
     try:
         try:
             executable = fixture.load()

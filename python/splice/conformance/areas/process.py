@@ -1,6 +1,5 @@
 """What a vendor does to the application's process."""
 
-import gc
 import os
 import tempfile
 import threading
@@ -197,8 +196,7 @@ def is_gone_once_unloaded(fixture: Fixture) -> str:
     if failures:
         raise failures[0]
     with fixture.trace.call(fixture.target.id, "its code, after it was unloaded"):
-        fixture.environment.close()
-        gc.collect()
+        fixture.unload()
         is_unloaded = path not in resource_counts.mapped_files()
         unloaded.set()
         caller.join()

@@ -1,5 +1,6 @@
 """The fixture that each contract check receives: one vendor, its objects and workloads for it."""
 
+import gc
 import hashlib
 import os
 import pickle
@@ -352,6 +353,14 @@ class Fixture:
     def close(self) -> None:
         while self._instances:
             self._instances.pop().close()
+
+    def unload(self) -> None:
+        """Lets go of everything that keeps the library loaded."""
+        self.close()
+        self.environment.close()
+        for name in ("library", "compiler", "driver", "device"):
+            vars(self).pop(name, None)
+        gc.collect()
 
 
 def status_of(attempt: Callable[[], object]) -> str:

@@ -87,6 +87,7 @@ class NonFiniteCase(StressedCase):
 
     label = "non_finite"
     specials = math.inf, -math.inf, math.nan, 200.0
+    _has_zeros = False
 
     def feed(self, value: Array, quantization: Quantization | None = None) -> int:
         if value.dtype == np.float32 and value.size and not self.is_stressed:
@@ -97,7 +98,7 @@ class NonFiniteCase(StressedCase):
     def constant(self, value: Array, quantization: Quantization | None = None) -> int:
         """Zeroes some weights. A kernel that skips them loses the NaN that they make."""
         if value.dtype == np.float32 and value.ndim > 1:
-            value = value.copy()
+            self._has_zeros, value = True, value.copy()
             value.flat[::3] = 0
         return super().constant(value, quantization)
 
@@ -115,4 +116,5 @@ class NonFiniteCase(StressedCase):
         clamps = op.attributes.get("fused_activation_function") or any(
             w in op.kind for w in _CLAMPS
         )
-        return not (clamps and math.isnan(self._special))
+        makes_nan = math.isnan(self._special) or (math.isinf(self._special) and self._has_zeros)
+        return not (clamps and makes_nan)
