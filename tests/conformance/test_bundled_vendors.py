@@ -1,10 +1,13 @@
 """Every correct vendor passes the whole suite."""
 
+import os
+
 import pytest
 
 from tests.mali.opencl import need_opencl
 from tests.support import native
 from tests.support.conforming import assert_conforms
+from tests.support.needs import REQUIRE_ALL
 from tests.support.vendors import need_vendor
 
 # What each must not skip, besides the checks of memory safety.
@@ -19,8 +22,11 @@ FEATURES = {
 @pytest.mark.parametrize("vendor", FEATURES)
 def test_a_bundled_vendor(vendor, tmp_path):
     need_vendor(vendor)
-    passed = assert_conforms(vendor, tmp_path)
-    assert {"buffers.every_operator_keeps_to_its_ports", *FEATURES[vendor]} < passed
+    needed = {"buffers.every_operator_keeps_to_its_ports", *FEATURES[vendor]}
+    # Vela takes ten minutes to compile every case, so only `./dev test --all` waits for that.
+    is_whole = vendor != "ethos_u_sim" or os.environ.get(REQUIRE_ALL)
+    passed = assert_conforms(vendor, tmp_path, lambda check: is_whole or check in needed)
+    assert needed <= passed
     # `ethos_u_sim` reads no graph views: Vela does, in Python.
     assert "executables.survives_nonsense" in passed or vendor == "ethos_u_sim"
 
