@@ -114,8 +114,10 @@ int main(int argc, char **argv) {
         tokens[i] = (int32_t)strtol(argv[FIRST_TOKEN_ARGUMENT + i], NULL, 10);
     }
     /* With this flag, each `kv_cache_*` input and its output are one buffer in both signatures. */
-    const SpliceModelOptions options = {
-        .struct_size = sizeof options, .must_understand = SPLICE_UPDATE_IN_PLACE, .path = argv[1]};
+    const SpliceModelOptions options = {.struct_size = sizeof options,
+                                        .must_understand =
+                                            SPLICE_UPDATE_IN_PLACE | SPLICE_CACHE_ON_DEVICE,
+                                        .path = argv[1]};
     SpliceModel *model = NULL;
     SpliceError error;
     SpliceStatus status = SpliceModelOpen(&options, &model, &error);

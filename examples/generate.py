@@ -17,7 +17,7 @@ class Context:
     def __init__(self, model):
         prefill = model.signatures[min(k for k in model.signatures if k.startswith("prefill"))]
         decode = model.signatures["decode"]
-        cache = {p.name: np.zeros(p.shape, p.dtype) for p in decode.inputs if "kv_cache" in p.name}
+        cache = decode.create_cache()
         self.prefill, self.decode = (s.bind(inputs=cache, outputs=cache) for s in (prefill, decode))
         self.mask = next((port for port in decode.inputs if port.name == "mask"), None)
         self.size = self.mask.shape[-1] if self.mask else cache["kv_cache_k_0"].shape[1]

@@ -3,7 +3,7 @@
 
 #include "buffers/requirements.h"
 
-static bool device_handles_kind(const SpliceDeviceContext *device, SpliceBufferKind kind) {
+bool device_handles_kind(const SpliceDeviceContext *device, SpliceBufferKind kind) {
     return device && is_device_kind(kind) && device->tables->handlers.Create &&
            capabilities_list(&device->capabilities, kind);
 }

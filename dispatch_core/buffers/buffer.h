@@ -11,4 +11,7 @@ SpliceBufferKind buffer_kind_to_create(const SpliceDeviceContext *device,
 SpliceStatus buffer_wrap(SpliceEnvironment *environment, const void *address, uint64_t size,
                          SpliceAccess access, SpliceBuffer **buffer, SpliceError *error);
 
+/* Whether this is a kind of the device's own, which its handlers create. `device` may be NULL. */
+bool device_handles_kind(const SpliceDeviceContext *device, SpliceBufferKind kind);
+
 #endif

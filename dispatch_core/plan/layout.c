@@ -205,6 +205,17 @@ static SpliceStatus attach(SessionStep *step, PortKind kind, uint32_t index, con
     return status;
 }
 
+/* The slot that keeps the registrations of this one's buffer. An output that is updated in place
+ * shares its input's, so that a device does not import or stage that memory twice. */
+static size_t owner_of(const SpliceSession *session, const Slots *slots, const Slot *slot) {
+    for (size_t i = 0; slot->overwrites && i < session->plan->inputs.count; i++) {
+        if (slots->all[i].buffer == slot->buffer) {
+            return i;
+        }
+    }
+    return (size_t)(slot - slots->all);
+}
+
 static SpliceStatus attach_all(const SpliceSession *session, const Slots *slots, SplicePool *pool,
                                SpliceError *error) {
     Known **known = (Known **)SplicePoolAllocate(pool, slots->count, sizeof(Known *));
@@ -218,8 +229,8 @@ static SpliceStatus attach_all(const SpliceSession *session, const Slots *slots,
         for (PortKind kind = 0; kind < PORT_KINDS; kind++) {
             for (uint32_t i = 0; i < invocation->ports[kind].count; i++, port++) {
                 const Slot *slot = slots->of_port[port];
-                SPLICE_TRY(attach(&session->steps[step], kind, i, slot, &known[slot - slots->all],
-                                  &links[port], error));
+                SPLICE_TRY(attach(&session->steps[step], kind, i, slot,
+                                  &known[owner_of(session, slots, slot)], &links[port], error));
             }
         }
     }

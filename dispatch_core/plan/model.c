@@ -39,8 +39,13 @@ static SpliceStatus read_image(SpliceModel *self, const SpliceModelOptions *opti
     self->image.struct_size = sizeof self->image;
     SPLICE_TRY(SpliceImageRead(data, size, &self->image, error));
     self->entries = SplicePoolAllocate(&self->pool, self->image.plan_count, sizeof *self->entries);
-    self->entry_count = self->entries ? (uint32_t)self->image.plan_count : 0;
-    return self->entries ? SPLICE_OK : SPLICE_NO_MEMORY(error);
+    self->plans = (SplicePlan **)SplicePoolAllocate(&self->pool, self->image.plan_count,
+                                                    sizeof(SplicePlan *));
+    if (!self->entries || !self->plans) {
+        return SPLICE_NO_MEMORY(error);
+    }
+    self->entry_count = (uint32_t)self->image.plan_count;
+    return SPLICE_OK;
 }
 
 static SpliceStatus open_model(SpliceModel *self, const SpliceModelOptions *options,
@@ -59,8 +64,9 @@ SpliceStatus SpliceModelOpen(const SpliceModelOptions *options, SpliceModel **mo
     REQUIRE(options && model, error);
     SpliceModelOptions full;
     SpliceEnvironmentOptions services;
-    SPLICE_TRY(core_accept(&full, sizeof full, options, SPLICE_UPDATE_IN_PLACE,
-                           "SpliceModelOptions", error));
+    SPLICE_TRY(core_accept(&full, sizeof full, options,
+                           SPLICE_UPDATE_IN_PLACE | SPLICE_CACHE_ON_DEVICE, "SpliceModelOptions",
+                           error));
     SPLICE_TRY(core_accept(&services, sizeof services, full.environment, 0,
                            "SpliceEnvironmentOptions", error));
     if (!full.path == !full.data) {
@@ -76,7 +82,8 @@ SpliceStatus SpliceModelOpen(const SpliceModelOptions *options, SpliceModel **mo
     }
     *self = (SpliceModel){.pool = {&self->allocator, NULL},
                           .allocator = allocator,
-                          .updates_in_place = full.must_understand & SPLICE_UPDATE_IN_PLACE};
+                          .updates_in_place = full.must_understand & SPLICE_UPDATE_IN_PLACE,
+                          .caches_on_device = full.must_understand & SPLICE_CACHE_ON_DEVICE};
     os_mutex_create(&self->allocating);
     os_fork_hook_add(&self->fork_hook, renew_mutex, self);
     const SpliceStatus status = open_model(self, &full, services, error);
@@ -105,13 +112,13 @@ void SpliceModelClose(SpliceModel *model) {
     model->allocator.Free(model->allocator.context, model);
 }
 
-/* A session's own inputs and outputs are plain host memory. */
+/* A session's own inputs and outputs are plain host memory, but for a cache on a device. */
 static void *end_of(const SpliceBuffer *buffer, const SpliceTensor *description,
                     const SpliceTensor **tensor) {
     if (tensor) {
         *tensor = description;
     }
-    return buffer ? (void *)(uintptr_t)buffer->info.handle : NULL;
+    return buffer && !buffer->device ? (void *)(uintptr_t)buffer->info.handle : NULL;
 }
 
 static const SplicePlan *plan_of(const SpliceModel *model) {

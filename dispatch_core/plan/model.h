@@ -14,7 +14,6 @@ typedef struct ModelVendor {
 } ModelVendor;
 
 typedef struct ModelEntry {
-    SplicePlan *plan; /* Set only while the entry is being loaded. */
     SpliceSession *session;
     uint64_t last_run; /* The model's `run_count` after this entry last ran, or 0. */
 } ModelEntry;
@@ -23,7 +22,6 @@ typedef struct ModelEntry {
 typedef struct ModelCache {
     const char *name;
     const SpliceTensor *tensor;
-    void *memory;
     SpliceBuffer *buffer;
     struct ModelCache *next;
 } ModelCache;
@@ -49,11 +47,13 @@ struct SpliceModel {
     bool fills_arena;
 
     ModelEntry *entries;
+    SplicePlan **plans; /* For each entry. They are set only while the model is being loaded. */
     uint32_t entry_count;
     uint32_t selected;
     uint64_t run_count;
 
     bool updates_in_place;
+    bool caches_on_device;
     ModelCache *caches;
     SplicePool cache_pool;
 
@@ -76,7 +76,7 @@ void model_unload(SpliceModel *model);
 
 /* model_add_caches creates the caches that a plan updates. Call it for every plan first.
  * model_bind_caches then lists, in `options`, the caches that a plan's session uses. */
-SpliceStatus model_add_caches(SpliceModel *model, const SplicePlan *plan, SpliceError *error);
+SpliceStatus model_add_caches(SpliceModel *model, SplicePlan *plan, SpliceError *error);
 SpliceStatus model_bind_caches(SpliceModel *model, const SplicePlan *plan,
                                SpliceSessionOptions *options, SpliceError *error);
 void model_free_caches(SpliceModel *model);

@@ -1,6 +1,7 @@
 /* A model's entries: choosing one by its signature and shapes, and running it. */
 #include "plan/fields.h"
 #include "plan/model.h"
+#include "plan/sharing.h"
 
 SplicePlanSource model_source(const SpliceModel *model, uint32_t entry) {
     SplicePlanSource source = {.struct_size = sizeof source,
@@ -149,7 +150,7 @@ SpliceStatus SpliceModelReset(SpliceModel *model, SpliceError *error) {
         SPLICE_TRY(SpliceSessionReset(model->entries[i].session, error));
     }
     for (const ModelCache *cache = model->caches; cache; cache = cache->next) {
-        memset(cache->memory, 0, SpliceTensorBytes(cache->tensor));
+        SPLICE_TRY(sharing_clear(cache->buffer, error));
     }
     return SPLICE_OK;
 }

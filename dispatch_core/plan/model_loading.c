@@ -17,22 +17,24 @@ static void use_arena(SpliceModel *self, const Arena *arena, bool fills) {
 
 void model_unload(SpliceModel *model) {
     for (uint32_t i = 0; i < model->entry_count; i++) {
-        SplicePlanDestroy(model->entries[i].plan);
+        SplicePlanDestroy(model->plans[i]);
+        model->plans[i] = NULL;
         SpliceSessionDestroy(model->entries[i].session);
-        model->entries[i] = (ModelEntry){NULL, NULL, 0};
+        model->entries[i] = (ModelEntry){NULL, 0};
     }
     model_free_caches(model);
 }
 
-static SpliceStatus create_session(SpliceModel *self, ModelEntry *entry, Arena *arena,
+static SpliceStatus create_session(SpliceModel *self, uint32_t index, Arena *arena,
                                    SpliceError *error) {
+    ModelEntry *entry = &self->entries[index];
     SpliceSessionOptions options = {.struct_size = sizeof options};
     if (self->caches) {
-        SPLICE_TRY(model_bind_caches(self, entry->plan, &options, error));
+        SPLICE_TRY(model_bind_caches(self, self->plans[index], &options, error));
     }
-    SPLICE_TRY(session_create(entry->plan, &options, arena, &entry->session, error));
-    SplicePlanDestroy(entry->plan); /* The session keeps it loaded. */
-    entry->plan = NULL;
+    SPLICE_TRY(session_create(self->plans[index], &options, arena, &entry->session, error));
+    SplicePlanDestroy(self->plans[index]); /* The session keeps it loaded. */
+    self->plans[index] = NULL;
     return arena && arena->dry_run ? SPLICE_OK : SpliceSessionReset(entry->session, error);
 }
 
@@ -44,19 +46,21 @@ static SpliceStatus build(SpliceModel *self, Arena *arena, SpliceArenaInfo *info
     const Arena *used = &self->arena;
     for (uint32_t i = 0; i < self->entry_count; i++) {
         const SplicePlanSource source = model_source(self, i);
-        SPLICE_TRY(plan_create(self->environment, &source, &self->entries[i].plan, error));
+        SPLICE_TRY(plan_create(self->environment, &source, &self->plans[i], error));
     }
     info->graph_bytes = used->live;
     for (uint32_t i = 0; i < self->entry_count; i++) {
-        const SplicePlanSource source = model_source(self, i);
-        SPLICE_TRY(plan_load_steps(self->entries[i].plan, &source, !arena, error));
+        SplicePlanSource source = model_source(self, i);
+        source.siblings = self->plans;
+        source.sibling_count = i;
+        SPLICE_TRY(plan_load_steps(self->plans[i], &source, !arena, error));
     }
     info->vendor_bytes = used->live - info->graph_bytes;
     for (uint32_t i = 0; self->updates_in_place && i < self->entry_count; i++) {
-        SPLICE_TRY(model_add_caches(self, self->entries[i].plan, error));
+        SPLICE_TRY(model_add_caches(self, self->plans[i], error));
     }
     for (uint32_t i = 0; i < self->entry_count; i++) {
-        SPLICE_TRY(create_session(self, &self->entries[i], arena, error));
+        SPLICE_TRY(create_session(self, i, arena, error));
         info->activation_bytes += arena ? self->entries[i].session->info.arena_bytes : 0;
     }
     info->size = used->needed;

@@ -1,32 +1,47 @@
 /* Loads a plan's executables on their devices. */
 #include "plan/plan.h"
 
-/* Steps on one device share a context, so that they can share its buffers. */
-static SpliceDeviceContext *earlier_device(const SplicePlan *plan, const PlanStep *step) {
-    for (const PlanStep *other = step; other-- > plan->steps;) {
-        if (other->device_index == step->device_index && strcmp(other->vendor, step->vendor) == 0) {
-            return other->executable->device;
+/* The context of the step's device among the first `count` steps of a plan, or NULL. */
+static SpliceDeviceContext *find_device(const SplicePlan *plan, uint32_t count,
+                                        const SpliceDispatch *vendor, const PlanStep *step) {
+    while (count-- > 0) {
+        SpliceDeviceContext *device = plan->steps[count].executable->device;
+        if (device->dispatch == vendor && plan->steps[count].device_index == step->device_index) {
+            return device;
         }
     }
     return NULL;
 }
 
+static SpliceDispatch *find_vendor(const SplicePlanSource *source, const PlanStep *step) {
+    for (uint64_t i = 0; i < source->vendor_count; i++) {
+        SpliceDispatch *vendor = source->vendors[i];
+        if (vendor && strcmp(vendor->library->id, step->vendor) == 0) {
+            return vendor;
+        }
+    }
+    return NULL;
+}
+
+/* Steps on one device share a context, so that they can share its buffers. */
 static SpliceStatus open_device(const SplicePlan *plan, const SplicePlanSource *source,
                                 const PlanStep *step, SpliceDeviceContext **device,
                                 SpliceError *error) {
-    *device = earlier_device(plan, step);
+    SpliceDispatch *vendor = find_vendor(source, step);
+    if (!vendor) {
+        return SPLICE_FAIL(error, SPLICE_NOT_FOUND, "it needs an instance of the vendor '%s'",
+                           step->vendor);
+    }
+    *device = find_device(plan, (uint32_t)(step - plan->steps), vendor, step);
+    for (uint64_t i = 0; !*device && i < source->sibling_count; i++) {
+        const SplicePlan *sibling = source->siblings[i];
+        *device = sibling ? find_device(sibling, sibling->step_count, vendor, step) : NULL;
+    }
     if (*device) {
         retain(&(*device)->references);
         return SPLICE_OK;
     }
-    for (uint64_t i = 0; i < source->vendor_count; i++) {
-        SpliceDispatch *vendor = source->vendors[i];
-        if (vendor && strcmp(vendor->library->id, step->vendor) == 0) {
-            return SpliceDispatchDeviceContextCreate(vendor, step->device_index, device, error);
-        }
-    }
-    return SPLICE_FAIL(error, SPLICE_NOT_FOUND, "it needs an instance of the vendor '%s'",
-                       step->vendor);
+    return SpliceDispatchDeviceContextCreate(vendor, step->device_index, device, error);
 }
 
 static SpliceStatus load_step(const SplicePlan *plan, const SplicePlanSource *source,
@@ -93,6 +108,7 @@ SpliceStatus SplicePlanLoad(SpliceEnvironment *environment, const SplicePlanSour
     SplicePlanSource full;
     SPLICE_TRY(core_accept(&full, sizeof full, source, 0, "SplicePlanSource", error));
     REQUIRE(full.data && (full.vendors || full.vendor_count == 0), error);
+    REQUIRE(full.siblings || full.sibling_count == 0, error);
 
     SplicePlan *self;
     SPLICE_TRY(plan_create(environment, &full, &self, error));

@@ -145,7 +145,7 @@ static SpliceStatus find_sharers(const Assignment *self, uint32_t index, SpliceE
         if (all[i].buffer == output->buffer) {
             output->overwrites = true;
             all[i].conflict =
-                sharing_conflict(self->session, inputs.items[i], tensor, output->buffer);
+                sharing_conflict(self->session, inputs.items[i], tensor, output->buffer->info.kind);
         }
     }
     return SPLICE_OK;

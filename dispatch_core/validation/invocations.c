@@ -231,15 +231,15 @@ static bool overlap(const Port *first, const Port *second) {
            from_b < from_a + first->needs.size;
 }
 
-/* Whether an input and an output are the same host memory, and the vendor allows that. */
+/* Whether an input and an output are the same host or device memory, and the vendor allows that. */
 static bool is_in_place(const Call *call, const Invocation *self, const Port *input,
                         const Port *output) {
     const SpliceBufferInfo *a = &input->bound->info;
     const SpliceBufferInfo *b = &output->bound->info;
     const SpliceInPlaceExtension *extension = &call->layer->inner.in_place;
     return input->kind == PORT_INPUT && output->kind == PORT_OUTPUT &&
-           a->kind == SPLICE_BUFFER_HOST && a->handle + a->offset == b->handle + b->offset &&
-           extension->CanUpdateInPlace &&
+           (a->kind == SPLICE_BUFFER_HOST || input->bound->memory) &&
+           a->handle + a->offset == b->handle + b->offset && extension->CanUpdateInPlace &&
            extension->CanUpdateInPlace(self->object.inner, input->index, output->index);
 }
 

@@ -63,9 +63,10 @@ typedef struct SpliceProfileExtension {
 typedef struct SpliceInPlaceExtension {
     uint32_t struct_size;
 
-    /* Returns 1 if one buffer of host memory may be attached to both this input and this output,
-     * and otherwise 0. The results must then be the same as with separate buffers, however many
-     * such pairs share a buffer. The answer never changes. [invocation] */
+    /* Returns 1 if one buffer, of host memory or of the device's own kind, may be attached to both
+     * this input and this output, and otherwise 0. The results must then be the same as with
+     * separate buffers, however many such pairs share a buffer. The answer never changes.
+     * [invocation] */
     uint32_t (*CanUpdateInPlace)(SpliceVendorInvocation *invocation, uint32_t input,
                                  uint32_t output);
 } SpliceInPlaceExtension;

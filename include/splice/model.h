@@ -24,7 +24,11 @@ enum {
      * and shape, share one buffer, such as a KV cache. This cache starts as zeros, each run updates
      * it in place, and all entries share it.
      */
-    SPLICE_UPDATE_IN_PLACE = 1
+    SPLICE_UPDATE_IN_PLACE = 1,
+    /* Since 1.1, and only with the flag above. A cache stays in a device's own memory if the device
+     * can update it there. It then has no address: to read or write it, lock the buffer that
+     * SpliceSessionGetInput gives. */
+    SPLICE_CACHE_ON_DEVICE = 2
 };
 
 /* Each list ends with NULL, and may itself be NULL. */
@@ -86,9 +90,9 @@ SPLICE_API SpliceStatus SpliceModelMeasure(SpliceModel *model, SpliceArenaInfo *
 SPLICE_API SpliceStatus SpliceModelLoad(SpliceModel *model, void *arena, uint64_t size,
                                         SpliceError *error);
 
-/* These return the dense data of an input or output, or NULL if `index` is out of range or the
- * model is not loaded. The address is valid until the model is closed. `tensor` receives the
- * tensor's description, and may be NULL. */
+/* These return the dense data of an input or output, or NULL if `index` is out of range, the
+ * model is not loaded, or it is a cache on a device. The address is valid until the model is
+ * closed. `tensor` receives the tensor's description, and may be NULL. */
 SPLICE_API void *SpliceModelGetInput(const SpliceModel *model, uint32_t index,
                                      const SpliceTensor **tensor);
 SPLICE_API const void *SpliceModelGetOutput(const SpliceModel *model, uint32_t index,

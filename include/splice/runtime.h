@@ -30,6 +30,11 @@ typedef struct SplicePlanSource {
      * Each is aligned to 16, holds as many bytes as the plan says, and lasts as long as `data`. */
     const void *const *constants;
     uint64_t constant_count;
+    /* Since 1.1, and may be NULL. Loaded plans, such as the other signatures of a model. Where one
+     * runs on a device of the same instance, this plan uses its device context. The two can then
+     * share that device's buffers, and its copy of their weights. */
+    SplicePlan *const *siblings;
+    uint64_t sibling_count;
 } SplicePlanSource;
 
 typedef struct SpliceSessionOptions {
@@ -100,6 +105,14 @@ SPLICE_API void SpliceSessionDestroy(SpliceSession *session);
  * session. Inputs keep their contents across runs. */
 SPLICE_API SpliceBuffer *SpliceSessionGetInput(const SpliceSession *session, uint32_t index);
 SPLICE_API SpliceBuffer *SpliceSessionGetOutput(const SpliceSession *session, uint32_t index);
+
+/* Since 1.1. Creates a buffer of zeros for an input and an output of one type and shape, such as a
+ * KV cache. It is in a device's own memory, and a session of this plan or of a sibling that is
+ * given it for both updates it there. Unless a device prefers its own memory for this input and can
+ * update it in place, `*buffer` is NULL: use host memory. */
+SPLICE_API SpliceStatus SpliceSessionCreateCache(SpliceSession *session, uint32_t input,
+                                                 uint32_t output, SpliceBuffer **buffer,
+                                                 SpliceError *error);
 
 /* Runs one inference, and returns when no work is left in flight, even after a failure. A step on
  * an accelerator is submitted with InvokeAsync when it can overlap another. Splice allocates only

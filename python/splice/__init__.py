@@ -21,6 +21,7 @@ from splice.planning.decision import Alternative
 from splice.planning.plan import Partition, Placement, Plan, TensorInfo
 from splice.runtime.binding import DescriptorBuffer
 from splice.runtime.bound import BoundModel
+from splice.runtime.device_array import DeviceArray
 from splice.runtime.frames import Future
 from splice.runtime.kernel_times import KernelTime
 from splice.runtime.model import Model
@@ -35,6 +36,7 @@ __all__ = [
     "Copy",
     "CustomOperator",
     "DescriptorBuffer",
+    "DeviceArray",
     "Error",
     "Event",
     "Future",

@@ -5,6 +5,7 @@ import os
 import pytest
 
 from tests.mali.opencl import need_opencl
+from tests.mali.stand_ins import arm_driver
 from tests.support import native
 from tests.support.conforming import assert_conforms
 from tests.support.needs import REQUIRE_ALL
@@ -43,6 +44,15 @@ def is_a_layer(name):
 def test_mali_opencl_in_float16(tmp_path):
     need_opencl()
     assert_conforms("mali_opencl", tmp_path, is_a_layer, options={"fp16": "true"})
+
+
+def test_mali_opencl_with_float16_arithmetic(tmp_path):
+    def is_chosen(name):
+        return is_a_layer(name) or name.endswith(("transformer_float32", "mobilenet_float32"))
+
+    options = {"fp16_activations": "true", "library": arm_driver(tmp_path), "cache": ""}
+    passed = assert_conforms("mali_opencl", tmp_path, is_chosen, options=options)
+    assert {"numbers.transformer_float32", "numbers.mobilenet_float32"} <= passed
 
 
 def on_arm(name, processor):

@@ -39,20 +39,33 @@ enum {
 
 /* For the tests to read. */
 int host_imports, dma_buf_imports, refused_imports;
+size_t constant_bytes;
 
 /* ---- The device and its compiler ---- */
 
-static const char EXTENSIONS[] = IMPORTS " cl_arm_integer_dot_product_accumulate_int8";
+static const char EXTENSIONS[] = IMPORTS " " DOT_EXTENSION " cl_khr_fp16";
 
-/* The function adds DOT_ERROR, so that a test can tell whether kernels call it. */
-static const char DOT[] = "int arm_dot_acc(char4 a, char4 b, int sum) {\n"
-                          "    const int4 p = convert_int4(a) * convert_int4(b);\n"
-                          "    return sum + p.x + p.y + p.z + p.w + " DOT_ERROR ";\n"
-                          "}\n";
+/* What those extensions add to the language. Dot products add DOT_ERROR, so that a test can tell
+ * whether kernels call them. */
+static const char PRELUDE[] =
+    "int arm_dot(char4 a, char4 b) {\n"
+    "    const int4 p = convert_int4(a) * convert_int4(b);\n"
+    "    return p.x + p.y + p.z + p.w + " DOT_ERROR ";\n"
+    "}\n"
+    "#if DOT_PRODUCT == 3\n"
+    "#define arm_dot_acc(a, b, sum) (arm_dot(a, b) + (sum))\n"
+    "#elif DOT_PRODUCT == 1\n"
+    "#define __opencl_c_integer_dot_product_input_4x8bit_packed 1\n"
+    "#define dot_4x8packed_ss_int(a, b) arm_dot(as_char4(a), as_char4(b))\n"
+    "#endif\n"
+    "typedef _Float16 two_halves __attribute__((ext_vector_type(2)));\n"
+    "#define half2 two_halves\n"
+    "#undef as_half2\n"
+    "#define as_half2(bits) __builtin_astype(bits, half2)\n";
 
 int32_t clGetDeviceInfo(ClDevice *device, uint32_t query, size_t room, void *value, size_t *size) {
     static const uint64_t type = CL_DEVICE_TYPE_GPU;
-    static const uint32_t one = 1;
+    static const uint32_t one = 1; /* It is also CL_FP_DENORM, and true. */
     const void *answer = &one;
     size_t length = sizeof one;
     if (query == CL_DEVICE_EXTENSIONS) {
@@ -61,7 +74,8 @@ int32_t clGetDeviceInfo(ClDevice *device, uint32_t query, size_t room, void *val
     } else if (query == CL_DEVICE_TYPE) {
         answer = &type;
         length = sizeof type;
-    } else if (query != CL_DEVICE_MAX_COMPUTE_UNITS) {
+    } else if (query != CL_DEVICE_MAX_COMPUTE_UNITS && query != CL_DEVICE_HALF_FP_CONFIG &&
+               query != CL_DEVICE_PACKED_DOT_PRODUCT_ACCELERATION) {
         return REAL(GetDeviceInfo)(device, query, room, value, size);
     }
     if (value && room >= length) {
@@ -84,7 +98,7 @@ ClProgram *clCreateProgramWithSource(ClContext *context, uint32_t count, const c
     if (strstr(parts[0], "][")) {
         return refuse(code, CL_INVALID_ARG_SIZE);
     }
-    const char *all[16] = {DOT};
+    const char *all[16] = {PRELUDE};
     memcpy(all + 1, parts, count * sizeof *parts);
     return REAL(CreateProgramWithSource)(context, count + 1, all, lengths, code);
 }
@@ -156,6 +170,7 @@ static bool is_imported(const ClMemory *memory) {
 
 ClMemory *clCreateBuffer(ClContext *context, uint64_t flags, size_t size, void *host,
                          int32_t *code) {
+    constant_bytes += flags & CL_MEM_READ_ONLY ? size : 0;
     if (!(flags & CL_MEM_USE_HOST_PTR)) {
         return REAL(CreateBuffer)(context, flags, size, host, code);
     }

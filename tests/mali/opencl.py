@@ -57,9 +57,11 @@ class Device:
         self.capabilities = instance.get_capabilities()
         self.context = instance.create_device_context()
 
+    def verdicts(self, data):
+        return self.library.support(view_of(self.environment, data), "")
+
     def refusals(self, data):
-        verdicts = self.library.support(view_of(self.environment, data), "")
-        return [verdict.reason for verdict in verdicts if not verdict.supported]
+        return [verdict.reason for verdict in self.verdicts(data) if not verdict.supported]
 
     def load(self, data):
         return self.context.load_executable(view_of(self.environment, data))

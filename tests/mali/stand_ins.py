@@ -10,6 +10,11 @@ from tests.support.needs import ROOT
 
 HOST_IMPORT = "cl_arm_import_memory_host"
 EVERY_IMPORT = f"{HOST_IMPORT} cl_arm_import_memory_dma_buf"
+DOT_EXTENSIONS = (
+    "cl_arm_integer_dot_product_accumulate_int8",
+    "cl_arm_integer_dot_product_int8",
+    "cl_khr_integer_dot_product",
+)
 PATIENCE = 120  # Seconds, and only a failing test waits for them.
 
 
@@ -21,9 +26,11 @@ def build(source, library, *flags):
     return str(library)
 
 
-def arm_driver(directory, imports=EVERY_IMPORT, dot_error=0, name="libarm_stand_in.so"):
+def arm_driver(
+    directory, imports=EVERY_IMPORT, dot_error=0, name="libarm_stand_in.so", dot=DOT_EXTENSIONS[0]
+):
     need_pocl()
-    flags = f'-DIMPORTS="{imports}"', f'-DDOT_ERROR="{dot_error}"'
+    flags = f'-DIMPORTS="{imports}"', f'-DDOT_ERROR="{dot_error}"', f'-DDOT_EXTENSION="{dot}"'
     return build(
         "arm_stand_in.c", directory / name, *flags, "-Wl,--no-as-needed", "-l:libOpenCL.so.1"
     )

@@ -141,7 +141,7 @@ def test_profiles_name_each_kernel_and_operator(device):
     bound, spans = device.bind(device.load(case.model(case.operator("RELU", [flat])))), []
     bound.context.set_profiler(spans.append)
     bound.context.invoke()
-    assert [(span.kernel, list(span.operators)) for span in spans] == [("f32_unary_1x4", [1])]
+    assert [(span.kernel, list(span.operators)) for span in spans] == [("f32_unary", [1])]
 
 
 def test_submissions_wait_for_their_inputs_and_keep_their_buffers(device):

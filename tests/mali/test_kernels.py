@@ -1,29 +1,45 @@
 """Each kernel against `reference`, and whole models against the oracles."""
 
+import re
+
 import numpy as np
 import pytest
 
 import splice
 from splice.conformance.numbers.cases import kernels
-from splice.dispatch import view_of
 from splice.importers.tflite.reader import read_tflite
 from splice.ir.graph import Quantization
-from tests.mali.cases import SMALL_CASES, check, deep
-from tests.mali.opencl import Device, load
+from tests.mali import sizes
+from tests.mali.cases import FORMS, check, draw
+from tests.mali.opencl import load
 from tests.models.test_whole_models import FLOAT, INT8, UINT8
 from tests.support import oracles
-from tests.support.cases import FLOAT_AND_8_BIT, Case, run_on
+from tests.support.cases import FLOAT_AND_8_BIT, Case
 from tests.support.models import adder, random_inputs, with_logits
-from tests.support.needs import need_model
+from tests.support.needs import ROOT, need_model
 
 
 @pytest.mark.parametrize(
     ("make", "dtype"),
-    [*SMALL_CASES, *((kernels.large, dtype) for dtype in FLOAT_AND_8_BIT)],
+    [*sizes.LAYERS, *sizes.OTHERS, *((kernels.large, dtype) for dtype in FLOAT_AND_8_BIT)],
     ids=lambda value: getattr(value, "__name__", value),
 )
 def test_matches_reference(device, make, dtype):
     check(device, make, dtype, count=10)
+
+
+def test_it_takes_every_operator_that_its_page_lists(device):
+    page = (ROOT / "docs/vendors/mali_opencl.md").read_text()
+    table = page.partition("| Operator |")[2].partition("\n\n")[0]
+    listed = {name for row in table.split("\n") for name in re.findall(r"`([A-Z]\w+)`", row)}
+    taken = {
+        op.kind
+        for form in (*FORMS, *sizes.OTHERS)
+        for _, case, _ in draw(device, *form, range(3))
+        for op in case.operators
+    }
+    assert len(listed) > 80
+    assert listed - taken <= {"ZEROS_LIKE"}  # The host makes that one a constant.
 
 
 @pytest.mark.parametrize("name", [*INT8, *UINT8, *FLOAT])
@@ -49,59 +65,64 @@ def test_whole_models_match_the_oracles(name):
 @pytest.mark.parametrize("dtype", FLOAT_AND_8_BIT)
 def test_a_deep_layer_with_few_results_uses_split_k(device, dtype):
     case = Case(0)
-    bound = device.bind(device.load(case.model(deep(case, dtype))))
+    layer = kernels.weighted(case, "FULLY_CONNECTED", dtype, (1, 1152), (8, 1152), 0)
+    bound = device.bind(device.load(case.model(layer)))
     bound.context.invoke()
     assert bound.metric("launches") == 2
 
 
 def test_verdicts_call_only_integers_exact(device):
-    def exact(data):
-        return [v.exact for v in device.library.support(view_of(device.environment, data), "")]
-
-    assert exact(adder(dtype="int8")) == [True]
-    assert exact(adder(dtype="float32")) == [False]
+    assert [verdict.exact for verdict in device.verdicts(adder(dtype="int8"))] == [True]
+    assert [verdict.exact for verdict in device.verdicts(adder(dtype="float32"))] == [False]
 
 
-def test_other_types_are_declined(device):
-    with pytest.raises(splice.UnsupportedError, match="float32, int8 or uint8"):
-        load(adder(dtype="int16"))
+def test_a_declined_operator_is_also_refused_at_loading(device):
+    data, reason = adder(dtype="int16"), "quantised operands must be int8 or uint8"
+    assert device.refusals(data) == [reason]
+    with pytest.raises(splice.VendorError, match=reason):
+        device.load(data)
+
+
+def gather(case, index):
+    return case.operator("GATHER", [case.constant(np.float32([3, 4])), case.feed(index)])
+
+
+def gather_nd(case, index):
+    return case.operator("GATHER_ND", [case.constant(np.float32([3, 4])), case.feed(index[None])])
+
+
+def look_up(case, index):
+    table = case.constant(np.int8([[6], [8]]), Quantization.of(0.5))
+    return case.operator("EMBEDDING_LOOKUP", [case.feed(index), table], "float32")
+
+
+def slice_from(case, index):
+    operands = [case.constant(np.float32([3, 4])), case.feed(index), case.ints([1])]
+    return case.operator("SLICE", operands)
+
+
+@pytest.mark.parametrize("make", [gather, gather_nd, look_up, slice_from])
+@pytest.mark.usefixtures("device")
+def test_an_index_out_of_range_fails_only_its_own_run(make):
     case = Case(0)
-    weights = case.constant(case.array((3, 4), "int8"), Quantization.of(0.1))
-    hybrid = case.model(case.operator("FULLY_CONNECTED", [case.input((1, 4)), weights]))
-    assert device.refusals(hybrid) == ["the filter must have the input's type"]
-    with pytest.raises(splice.VendorError, match="the filter must have the input's type"):
-        device.load(hybrid)
-
-
-def product(inputs, weights):
-    case = Case(0)
-    return case.model(case.operator("FULLY_CONNECTED", [case.feed(inputs), case.constant(weights)]))
+    with load(case.model(make(case, np.int32([0])))) as model:
+        for bad in (2, -1, 2**31 - 1):
+            with pytest.raises(splice.Error, match=r"out of range|do not fit"):
+                model.run(np.full_like(case.values[0], bad))
+            assert model.run(np.ones_like(case.values[0]))[0].item() == 4
 
 
 @pytest.mark.usefixtures("device")
-def test_fp16_rounds_weights_and_sums_in_float32():
-    halved = Device(fp16="true")
-    # One product for each result, with ties, subnormal halves and the largest half.
-    weights = np.float32([1 + 2**-11, 1 + 3 * 2**-11, -0.1, 3e-6, 2**-25, 2 - 2**-12, 65504, 0])
-    weights, one = weights.reshape(-1, 1), np.ones((1, 1), np.float32)
-    [actual] = halved.run(product(one, weights), [one], [weights.T])
-    assert actual.tolist() == weights.T.astype(np.float16).tolist() != weights.T.tolist()
-
-    large = np.full((1, 64), 300, np.float32)
-    assert halved.run(product(large, large), [large], [one])[0].item() == 64 * 300 * 300
-
-    weights[0] = 1e6  # Beyond half precision, so this layer stays in float32.
-    assert halved.run(product(one, weights), [one], [weights.T])[0].tolist() == weights.T.tolist()
-
-
-@pytest.mark.parametrize("make", [kernels.conv, kernels.depthwise])
-@pytest.mark.usefixtures("device")
-def test_fp16_convolutions_are_within_the_weights_rounding(make):
-    halved = Device(fp16="true")
-    for seed in range(4):
-        case = Case(seed)
-        data = case.model(make(case, "float32"))
-        expected = run_on("reference", data, case.values)
-        [actual] = halved.run(data, case.values, expected)
-        terms = case.tensors[case.operators[0].inputs[1]].size // actual.shape[-1]
-        assert np.abs(actual - expected[0]).max() <= (16 * terms + 4) * 2.0**-11
+def test_results_that_no_integer_holds_are_errors():
+    case = Case(0)
+    quotient = case.operator("DIV", [case.ints([7, -(2**31)]), case.feed(np.int32([2, -1]))])
+    with load(case.model(quotient)) as model:
+        assert model.run(*case.values)[0].tolist() == [3, -(2**31)]
+        with pytest.raises(splice.Error, match="divisor of zero"):
+            model.run(np.int32([1, 0]))
+    case = Case(0)
+    root = case.operator("SQRT", [case.feed(np.int8([5, 21]), Quantization.of(1, 5))])
+    with load(case.model(root)) as model:
+        assert model.run(*case.values)[0].tolist() == [5, 9]
+        with pytest.raises(splice.Error, match="is negative"):
+            model.run(np.int8([4, 21]))

@@ -175,18 +175,19 @@ def branch_through_the_delegate(library):
     def main(g, flag, x):
         return g.call("IF", [flag, x], [x], then_subgraph_index=1, else_subgraph_index=2)
 
-    def between_sines(g, x):
-        inner = g.operator("SIN", [x])
-        return [g.operator("SIN", [g.operator("ADD", [inner, inner])])]
+    def between_reversals(g, x):
+        axes = g.constant(np.int32([0]))
+        inner = g.operator("REVERSE_V2", [x, axes])
+        return [g.operator("REVERSE_V2", [g.operator("ADD", [inner, inner]), axes])]
 
-    branches = [sketch([vector], between_sines) for _ in range(2)]
+    branches = [sketch([vector], between_reversals) for _ in range(2)]
     data = model_of(sketch([((1,), bool), vector], main), *branches)
     delegated = Delegated(data, VENDOR, library=library, cache="")
     assert delegated.kinds(taken=True) == {"ADD"}
     for seed in range(4):
         x = Case(seed).array(*vector)
         [y] = delegated.run(np.array([True]), x)
-        np.testing.assert_allclose(y, np.sin(2 * np.sin(x)), atol=1e-5)
+        np.testing.assert_array_equal(y, 2 * x)
 
 
 def test_the_delegate_keeps_no_pages_that_litert_frees(tmp_path):

@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 from tests.support.needs import ROOT, need_program
 
 LIBRARY = "liboclgrind-rt.so"  # The oclgrind command has already loaded it.
@@ -51,5 +53,6 @@ def test_a_bad_kernel_is_found():
     assert "data race" in findings
 
 
-def test_no_kernel_has_a_bad_access_or_a_race():
-    assert simulate("-m", "tests.mali.cases") == ("passed on Oclgrind Simulator\n", "")
+@pytest.mark.parametrize("part", [("sizes", "4"), ("forms", "1")], ids="-".join)
+def test_no_kernel_has_a_bad_access_or_a_race(part):
+    assert simulate("-m", "tests.mali.cases", *part) == ("passed on Oclgrind Simulator\n", "")

@@ -25,14 +25,13 @@ def step_inputs(shapes, tokens, position):
 class OnSplice:
     """One cache is bound in place to every signature."""
 
-    def __init__(self, path, vendors=None, threads=1):
-        model = splice.load(path, vendors, threads=threads)
+    def __init__(self, path, vendors=None, threads=1, strict=False):
+        model = splice.load(path, vendors, threads=threads, strict=strict)
         ports = {key: model.signatures[key].inputs for key in model.signatures}
         self.shapes = {key: {port.name: port.shape for port in ports[key]} for key in ports}
-        # Unlike `np.zeros`, this makes the pages resident, as a full context would.
-        self._cache = {
-            p.name: np.full(p.shape, 0, p.dtype) for p in ports["decode"] if is_cache(p.name)
-        }
+        self._cache = model.signatures["decode"].create_cache()
+        for array in self._cache.values():
+            array[...] = 0  # This makes the pages resident, as a full context would.
         self.bound = {key: model.signatures[key].bind(self._cache, self._cache) for key in ports}
 
     def prepare(self, key, tokens, position):

@@ -1,5 +1,6 @@
 """One-to-one bindings of splice/dispatch.h: instances, devices and executables."""
 
+import weakref
 from dataclasses import dataclass
 
 from splice.native._ffi import ffi, lib
@@ -150,6 +151,8 @@ class Instance(Handle):
 
     def __init__(self, pointer: CData) -> None:
         super().__init__(pointer, lib.SpliceDispatchShutdown)
+        # The SplicePlans that are loaded on it.
+        self.plans: weakref.WeakValueDictionary[int, CData] = weakref.WeakValueDictionary()
 
     def get_device_count(self) -> int:
         return int(lib.SpliceDispatchGetDeviceCount(self.pointer))

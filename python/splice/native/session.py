@@ -63,6 +63,9 @@ class LoadedPlan(Handle):
         aligned = as_aligned(data)
         instances = ffi.new("SpliceDispatch *[]", [vendor.pointer for vendor in vendors])
         places = addresses(constants)
+        # Plans on one instance share its device contexts, and so its buffers and packed weights.
+        siblings = [each for vendor in vendors for each in vendor.plans.values()]
+        sibling_array = ffi.new("SplicePlan *[]", siblings)
         source = struct(
             "SplicePlanSource",
             data=ffi.from_buffer(aligned),
@@ -71,9 +74,13 @@ class LoadedPlan(Handle):
             vendor_count=len(vendors),
             constants=places,
             constant_count=len(constants),
+            siblings=sibling_array,
+            sibling_count=len(siblings),
         )
         pointer = create(lib.SplicePlanLoad, "SplicePlan", environment.pointer, source)
         super().__init__(pointer, lib.SplicePlanDestroy, (aligned, constants))
+        for vendor in vendors:
+            vendor.plans[id(self.pointer)] = self.pointer
 
     def ports(self) -> list[list[tuple[int, tuple[int, ...]]]]:
         """The element type and shape of each input, and then of each output."""
@@ -109,6 +116,12 @@ class Session(Handle):
 
     def reset(self) -> None:
         call(lib.SpliceSessionReset, self.pointer)
+
+    def create_cache(self, input_index: int, output_index: int) -> Buffer | None:
+        """A buffer of zeros in a device's own memory, or None if host memory serves better."""
+        function = lib.SpliceSessionCreateCache
+        pointer = create(function, "SpliceBuffer", self.pointer, input_index, output_index)
+        return Buffer(pointer, self.borrowed) if pointer else None
 
     def copy_state(self, source: "Session") -> None:
         call(lib.SpliceSessionCopyState, self.pointer, source.pointer)

@@ -9,6 +9,7 @@ from splice.errors import InputError
 from splice.ir.graph import Array, Shape
 from splice.planning.plan import TensorInfo
 from splice.runtime import dlpack
+from splice.runtime.device_array import DeviceArray
 from splice.runtime.names import Indices
 
 T = TypeVar("T")
@@ -137,13 +138,15 @@ def _hint(port: TensorInfo, array: Array) -> str:
 def check_bindable(ports: Sequence[TensorInfo], arrays: Mapping[int, object], side: str) -> None:
     for index, array in arrays.items():
         port = ports[index]
-        if not isinstance(array, np.ndarray):
+        if not isinstance(array, np.ndarray | DeviceArray):
             raise InputError(
-                f"{side} '{port.name}' must be a NumPy array, a DLPack producer or a "
-                f"DescriptorBuffer, and not {type(array).__name__}"
+                f"{side} '{port.name}' must be a NumPy array, a DLPack producer, a DeviceArray or "
+                f"a DescriptorBuffer, and not {type(array).__name__}"
             )
         if not fits(port, array.shape) or array.dtype != port.dtype:
-            raise InputError(_mismatch(port, array, side))
+            raise InputError(_mismatch(port, np.asarray(array), side))
+        if isinstance(array, DeviceArray):
+            continue
         if not array.flags.c_contiguous:
             raise InputError(f"{side} '{port.name}' must be C-contiguous to be used in place")
         if side == "output" and not array.flags.writeable:

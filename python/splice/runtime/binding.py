@@ -15,6 +15,7 @@ from splice.native.environment import Environment
 from splice.native.handle import aligned_bytes
 from splice.planning.plan import Plan, TensorInfo
 from splice.runtime.arrays import arrange, check_bindable, through_dlpack
+from splice.runtime.device_array import DeviceArray
 from splice.runtime.names import Indices
 
 _PAGE = os.sysconf("SC_PAGESIZE")
@@ -39,9 +40,10 @@ class DLPackProducer(Protocol):
     def __dlpack__(self, *arguments: Any, **options: Any) -> Any: ...
 
 
-Bindable: TypeAlias = Array | DescriptorBuffer | DLPackProducer
+Bindable: TypeAlias = Array | DeviceArray | DescriptorBuffer | DLPackProducer
 Bindings: TypeAlias = Bindable | Sequence[Bindable] | Mapping[str, Bindable]
-Given: TypeAlias = Mapping[int, Array | DescriptorBuffer]
+_Memory: TypeAlias = Array | DeviceArray | DescriptorBuffer
+Given: TypeAlias = Mapping[int, _Memory]
 
 
 def accept(ports: Sequence[TensorInfo], indices: Indices, bindings: Bindings, side: str) -> Given:
@@ -65,17 +67,21 @@ def _bytes(port: TensorInfo) -> int:
 class BoundMemory:
     """One input or output. `file` identifies what a descriptor names, by device and inode."""
 
-    array: Array
+    array: Array | DeviceArray
     buffer: Buffer
     file: tuple[int, int] | None = None
 
     @property
     def extent(self) -> tuple[object, int, int]:
         """A key that is equal for two objects that cover the same bytes."""
+        if isinstance(self.array, DeviceArray):
+            return self.array, 0, self.array.nbytes
         start = self.buffer.offset if self.file else self.array.ctypes.data
         return self.file, start, self.array.nbytes
 
     def overlaps(self, other: "BoundMemory") -> bool:
+        if isinstance(self.array, DeviceArray) or isinstance(other.array, DeviceArray):
+            return self.array is other.array
         if self.file is None or self.file != other.file:
             return np.may_share_memory(self.array, other.array)
         a, b = self.buffer, other.buffer
@@ -110,18 +116,25 @@ def provide_all(
 
 
 def _provide(
-    environment: Environment, port: TensorInfo, given: Array | DescriptorBuffer | None, side: str
+    environment: Environment, port: TensorInfo, given: _Memory | None, side: str
 ) -> BoundMemory:
     if isinstance(given, DescriptorBuffer):
         return _map(environment, port, given, side)
+    if isinstance(given, DeviceArray):
+        return BoundMemory(given, given.share_buffer())
     if given is not None:
         return BoundMemory(given, Buffer.wrap(environment, given))
-    # Whole pages meet any alignment or padding that a vendor is likely to ask for.
+    array, pages = zeros_in_pages(port)
+    return BoundMemory(array, Buffer.wrap(environment, pages))
+
+
+def zeros_in_pages(port: TensorInfo) -> tuple[Array, Array]:
+    """An array, and the whole pages that it starts. Those meet any alignment or padding that a
+    vendor is likely to ask for.
+    """
     size = _bytes(port)
     pages = aligned_bytes(size + -size % _PAGE or _PAGE, _PAGE)
-    return BoundMemory(
-        pages[:size].view(port.dtype).reshape(port.shape), Buffer.wrap(environment, pages)
-    )
+    return pages[:size].view(port.dtype).reshape(port.shape), pages
 
 
 def _map(

@@ -9,17 +9,18 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from splice.errors import Error, InputError, ModelError, UnknownNameError, UnsupportedError
-from splice.ir.graph import Shape
+from splice.ir.graph import Array, Shape
 from splice.native.arena import Arena
 from splice.native.callbacks import Metric
 from splice.native.environment import Path
 from splice.native.session import Memory
 from splice.planning.constants import Blob
 from splice.runtime.arrays import conform_all
-from splice.runtime.binding import Bindings, accept
+from splice.runtime.binding import Bindings, accept, zeros_in_pages
 from splice.runtime.bound import BoundModel
 from splice.runtime.compiled.entries import ShapeLists, entries_for
 from splice.runtime.compiled.image import pack
+from splice.runtime.device_array import DeviceArray
 from splice.runtime.frames import CLOSED, Events, FrameQueue, Future
 from splice.runtime.names import Outputs, port_indices
 from splice.runtime.plans import Shapes, shapes_of
@@ -164,15 +165,16 @@ class Model:
     def bind(
         self, inputs: Bindings = (), outputs: Bindings = (), *, share_state: bool = False
     ) -> BoundModel:
-        """Makes a `BoundModel`. It works in place on any arrays, DLPack producers and
-        `DescriptorBuffer`s given, and allocates the others. The inputs' shapes choose its plan.
+        """Makes a `BoundModel`. It works in place on any arrays, DLPack producers,
+        `DeviceArray`s and `DescriptorBuffer`s given, and allocates the others. The inputs' shapes
+        choose its plan.
 
         An array that is both an input and an output is updated by each run. With `share_state`, the
         bound model uses the variables of this model and its signatures, and not a set of its own.
         """
         sources = accept(self.inputs, self._indices, inputs, "input")
         shapes = [
-            given.shape if isinstance(given := sources.get(index), np.ndarray) else port.shape
+            getattr(sources.get(index), "shape", port.shape)
             for index, port in enumerate(self.inputs)
         ]
         specialized = self._specialized(tuple(shapes))
@@ -188,6 +190,32 @@ class Model:
         )
         state = self._shared.state if share_state else None
         return BoundModel(self._shared.environment, specialized.ready, sources, results, state)
+
+    def create_cache(self) -> dict[str, Array | DeviceArray]:
+        """Zeros for each input that has an output of its name, type and shape, such as a KV cache.
+        Give the result to `bind` as both `inputs` and `outputs`, in each signature that uses it.
+
+        Where a device can update one in its own memory, it is a `DeviceArray`, and is never copied
+        to or from the host. The others are NumPy arrays.
+        """
+        self._check_open()
+        outputs = port_indices(self.outputs, self.plan.signature_outputs)
+        # A port may have two names, and must be bound only once.
+        names = {self._indices[name]: name for name in outputs if name in self._indices}
+        cache: dict[str, Array | DeviceArray] = {}
+        for index, name in names.items():
+            port, update = self.inputs[index], self.outputs[outputs[name]]
+            if (port.dtype, port.shape) != (update.dtype, update.shape):
+                continue
+            buffer = None
+            if isinstance(self._first, Specialization):
+                buffer = self._first.runner.create_cache(index, outputs[name])
+            cache[name] = (
+                zeros_in_pages(port)[0]
+                if buffer is None
+                else DeviceArray(buffer, port.dtype, port.shape)
+            )
+        return cache
 
     def reset(self) -> None:
         """Returns any state that lasts between runs to its initial value, in every signature."""

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, cast
 
 from splice.errors import Error, InputError, VendorError
 from splice.ir.graph import Array
@@ -41,21 +41,24 @@ class Runner:
     ) -> None:
         plan = ready.plan
         sources, results = provide_all(environment, plan, inputs, outputs)
-        self.inputs = tuple(each.array for each in sources)
-        self.outputs = tuple(each.array for each in results)
+        # Only a caller who binds a `DeviceArray` finds one here.
+        self.inputs = tuple(cast("Array", each.array) for each in sources)
+        self.outputs = tuple(cast("Array", each.array) for each in results)
         self.input_buffers = tuple(each.buffer for each in sources)
         self.output_buffers = tuple(each.buffer for each in results)
         self.input_indices = port_indices(plan.inputs, plan.signature_inputs)
         self.output_indices = port_indices(plan.outputs, plan.signature_outputs)
         self.states = frozenset(plan.states)
         self._partitions = plan.partitions
-        buffers: Sequence[Sequence[Buffer]] = self.input_buffers, self.output_buffers
+        # Each port's index in the session.
+        self._positions = list(range(len(sources))), list(range(len(results)))
         if ready.original is not None:
             original = ready.original.plan
-            buffers = (
-                _in_order(self.input_buffers, original.signature_inputs.values()),
-                _in_order(self.output_buffers, original.signature_outputs.values()),
+            self._positions = (
+                list(original.signature_inputs.values()),
+                list(original.signature_outputs.values()),
             )
+        buffers = map(_in_order, (self.input_buffers, self.output_buffers), self._positions)
         self._session = Session(ready.loaded, *buffers)
         self.frames = FrameQueue(1)
         self._busy = self.frames.threads
@@ -108,6 +111,11 @@ class Runner:
                 target[...] = value
             self.run()
             return as_outputs(copy_out(self.outputs), self.output_indices)
+
+    def create_cache(self, input_index: int, output_index: int) -> Buffer | None:
+        inputs, outputs = self._positions
+        with self._lock:
+            return self._open_session().create_cache(inputs[input_index], outputs[output_index])
 
     def copy_state(self, source: "Runner") -> None:
         with self._lock:

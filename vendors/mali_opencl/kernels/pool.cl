@@ -1,49 +1,50 @@
-/* Average and maximum pooling. Both ignore padding. */
+/* Average pooling, or with the feature MAXIMUM, maximum pooling. Both ignore padding. */
+#include "requantize.cl"
 
 KERNEL(pool, MaliPool) {
     const MaliWindow *window = &p->window;
-    const int runs = divide_up(window->channels, LANES);
-    const int channel = id % runs * LANES;
-    const int pixel = id / runs;
-    const int line = pixel / window->x.output;
-    const int top = line / window->y.output * window->y.input;
-    const int2 origin = (int2)(pixel % window->x.output * window->x.stride - window->x.padding,
-                               line % window->y.output * window->y.stride - window->y.padding);
+    const uint runs = divide_up(window->channels, MALI_LANES);
+    const uint pixel = id / runs, line = pixel / window->x.output, image = line / window->y.output;
+    const int channel = (id - pixel * runs) * MALI_LANES;
+    const int2 origin =
+        (int2)((pixel - line * window->x.output) * window->x.stride - window->x.padding,
+               (line - image * window->y.output) * window->y.stride - window->y.padding);
     const int2 begin = max(origin, (int2)0);
     const int2 end = min(origin + (int2)(window->x.taps, window->y.taps),
                          (int2)(window->x.input, window->y.input));
-    const int count = (end.x - begin.x) * (end.y - begin.y);
-    const int left = window->channels - channel;
+    const int count = window->channels - channel;
 
-    Values sum = 0;
-#if BYTES
-    Values largest = -128;
+#if !MAXIMUM
+    Values total = 0;
+#elif IS_REAL(FIRST)
+    Values total = -INFINITY;
 #else
-    Values largest = -INFINITY;
+    Values total = INT_MIN;
 #endif
     for (int y = begin.y; y < end.y; y++) {
         for (int x = begin.x; x < end.x; x++) {
-            const int at = ((top + y) * window->x.input + x) * window->channels + channel;
-            const Values value = widen(gather(first + at, 1, left), sign);
-            sum += value;
-#if BYTES
-            largest = max(largest, value);
+            const int source = (image * window->y.input + y) * window->x.input + x;
+            const Values values =
+                to_values(LOAD(FIRST, first, source * window->channels + channel, 1, count));
+#if MAXIMUM
+            total = maximum(total, values);
 #else
-            largest = maximum(largest, value);
+            total += values;
 #endif
         }
     }
-    Values value = largest;
-    if (p->function == MALI_POOL_AVERAGE) {
-#if BYTES
-        value = (sum > 0 ? sum + count / 2 : sum - count / 2) / count;
+#if !MAXIMUM
+    const int terms = (end.x - begin.x) * (end.y - begin.y);
+#if IS_REAL(FIRST)
+    total /= (float)terms;
 #else
-        value = sum / (float)count;
+    total = (total > 0 ? total + terms / 2 : total - terms / 2) / terms;
 #endif
-    }
-#if BYTES
-    value -= window->range.zero_point;
 #endif
-    scatter(result + pixel * window->channels + channel, 1, left,
-            clamp_output(value, window->range));
+#if IS_REAL(FIRST)
+    total = clamp_real(total, p->range);
+#else
+    total = clamp_quantized(total - p->range.zero_point, p->range);
+#endif
+    STORE(pixel * window->channels + channel, 1, count, total);
 }

@@ -1,44 +1,57 @@
-/* Nearest-neighbour and bilinear resizing. TFLite interpolates int8 in fixed point, and uint8 in
- * floats whose rounding affects the result, so no product may be fused with its sum. */
+/* Nearest-neighbour resizing, or with the feature BILINEAR, bilinear. TFLite interpolates int8 in
+ * fixed point, and uint8 in floats whose rounding affects the result, so no product may be fused
+ * with its sum. */
+#include "common.cl"
+
 #pragma OPENCL FP_CONTRACT OFF
 
-KERNEL(resize, MaliResize) {
-    global const MaliSample *samples = (global const MaliSample *)table;
-    const int runs = divide_up(p->channels, LANES);
-    const int channel = id % runs * LANES;
-    const int pixel = id / runs;
-    const int line = pixel / p->width;
-    const int top = line / p->height * p->input_height;
-    const MaliSample row = samples[line % p->height];
-    const MaliSample column = samples[p->height + pixel % p->width];
-    const int count = p->channels - channel;
+INLINE MaliSample load_sample(Operand table, int at) {
+    const int4 words = *ADDRESS(int4, table, at);
+    const MaliSample sample = {words.x, words.y, as_float(words.z), words.w};
+    return sample;
+}
 
-    Values value = 0;
-    Floats real = 0;
-    Ints fixed = 0;
-    for (int corner = 0; corner < (p->blends ? 4 : 1); corner++) {
+KERNEL(resize, MaliResize) {
+    const uint runs = divide_up(p->channels, MALI_LANES);
+    const uint pixel = id / runs, line = pixel / p->width, image = line / p->height;
+    const int channel = (id - pixel * runs) * MALI_LANES;
+    const MaliSample row = load_sample(table, line - image * p->height);
+    const MaliSample column = load_sample(table, p->height + pixel - line * p->width);
+    const int count = p->channels - channel;
+#define LOAD_PIXEL(y, x)                                                                           \
+    to_values(                                                                                     \
+        LOAD(FIRST, first,                                                                         \
+             ((image * p->input_height + (y)) * p->input_width + (x)) * p->channels + channel, 1,  \
+             count))
+
+#if !BILINEAR
+    const Values values = LOAD_PIXEL(row.first, column.first);
+#else
+    Values values = 0;
+    float4 real = 0;
+    for (int corner = 0; corner < 4; corner++) {
         const int below = corner % 2, right = corner / 2;
-        const int source = (top + (below ? row.second : row.first)) * p->input_width +
-                           (right ? column.second : column.first);
-        value = widen(gather(first + source * p->channels + channel, 1, count), sign);
+        const Values source =
+            LOAD_PIXEL(below ? row.second : row.first, right ? column.second : column.first);
+#if IS(FIRST, i8)
+        values += source * ((below ? row.fixed_weight : MALI_RESIZE_ONE - row.fixed_weight) *
+                            (right ? column.fixed_weight : MALI_RESIZE_ONE - column.fixed_weight));
+#else
         const float row_weight = below ? row.weight : 1 - row.weight;
         const float column_weight = right ? column.weight : 1 - column.weight;
         if (row_weight != 0 && column_weight != 0) { /* 0 times infinity would be NaN. */
-            real += WIDE(convert_float)(value) * row_weight * column_weight;
+            real += convert_float4(source) * row_weight * column_weight;
         }
-#if BYTES
-        fixed += value * (below ? row.fixed_weight : MALI_RESIZE_ONE - row.fixed_weight) *
-                 (right ? column.fixed_weight : MALI_RESIZE_ONE - column.fixed_weight);
 #endif
     }
-    if (p->blends) {
-#if BYTES
-        const int whole = MALI_RESIZE_ONE * MALI_RESIZE_ONE;
-        value = sign ? (fixed > 0 ? fixed + whole / 2 : fixed - whole / 2) / whole
-                     : clamp(to_ints(real + 0.5f), (Ints)0, (Ints)255);
+#if IS(FIRST, i8)
+    const int whole = MALI_RESIZE_ONE * MALI_RESIZE_ONE;
+    values = (values > 0 ? values + whole / 2 : values - whole / 2) / whole;
+#elif IS(FIRST, u8)
+    values = clamp(convert_int4(real + 0.5f), (int4)0, (int4)255);
 #else
-        value = real;
+    values = real;
 #endif
-    }
-    scatter(result + pixel * p->channels + channel, 1, count, value);
+#endif
+    STORE(pixel * p->channels + channel, 1, count, values);
 }

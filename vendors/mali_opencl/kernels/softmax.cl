@@ -1,60 +1,44 @@
-/* Softmax, with one row for each work item. For 8-bit types, the table holds kit_softmax_exp of
- * each distance below the row's maximum, and the rest follows kit_softmax_row. */
+/* Softmax of each row of floats.
+ *
+ * MASKED     It first adds the second operand.
+ * LOGARITHM  It gives the logarithm of the softmax.
+ * TEAM       See team.cl. */
+#include "team.cl"
+#include "walk.cl"
 
-#if BYTES
-INLINE int high_multiply(int a, int b) { return convert_int_sat(((long)a * b + (1L << 30)) >> 31); }
-
-/* As kit_fixed_reciprocal. */
-INLINE int reciprocal_of(int fraction) {
-    const int halved = (int)(((uint)fraction + 0x80000000u) >> 1);
-    int guess = 1515870810 + high_multiply(halved, -1010580540);
-    for (int round = 0; round < 3; round++) {
-        guess +=
-            convert_int_sat(4L * high_multiply(guess, (1 << 29) - high_multiply(halved, guess)));
-    }
-    return convert_int_sat(2L * guess);
-}
-
-KERNEL(softmax, MaliSoftmax) {
-    global const int *powers = (global const int *)table;
-    first += id * p->depth;
-    result += id * p->depth;
-    int top = 0;
-    for (int i = 0; i < p->depth; i++) {
-        top = max(top, first[i] ^ sign);
-    }
-    ulong sum = 0;
-    for (int i = 0; i < p->depth; i++) {
-        sum += ((uint)powers[top - (first[i] ^ sign)] + 2048) >> 12;
-    }
-    const int zeros = clz(sum);
-    const int reciprocal = reciprocal_of((int)(sum << zeros >> 32) & INT_MAX);
-    /* This shift divides by the sum's power of two (in Q12), and converts from Q0 to units of
-     * 1/256. */
-    const int bits = 67 - zeros;
-    for (int i = 0; i < p->depth; i++) {
-        const long share = high_multiply(reciprocal, powers[top - (first[i] ^ sign)]);
-        result[i] = (int)min((share + (1L << (bits - 1))) >> bits, 255L) ^ sign;
-    }
-}
-#else
-KERNEL(softmax, MaliSoftmax) {
-    first += id * p->depth;
-    result += id * p->depth;
-    /* Subtract this input so that no exponential overflows. A NaN reaches every result through the
-     * sum. */
-    float peak = first[0];
-    for (int i = 1; i < p->depth; i++) {
-        peak = p->beta < 0 ? fmin(peak, first[i]) : fmax(peak, first[i]);
-    }
-    float sum = 0;
-    for (int i = 0; i < p->depth; i++) {
-        const float power = exp((first[i] - peak) * p->beta);
-        result[i] = power;
-        sum += power;
-    }
-    for (int i = 0; i < p->depth; i++) {
-        result[i] /= sum;
-    }
-}
+/* Inputs are negated if beta is negative, so that the largest has the largest exponential. */
+INLINE float4 load_scores(const MaliRows *p, Operand first, Operand second, int4 at, int i) {
+    float4 x = LOAD(FIRST, first, at.x + i, 1, p->depth - i);
+#if MASKED
+    x += LOAD(SECOND, second, at.y + i, 1, p->depth - i);
 #endif
+    return p->parameter < 0 ? -x : x;
+}
+
+KERNEL(softmax, MaliRows) {
+    const int4 at = place_of(&p->rows, 0, MALI_BATCH_AXES, id);
+    const float beta = fabs(p->parameter);
+    /* The peak is subtracted so that no exponential overflows. A NaN reaches every result through
+     * the sum. */
+    float4 peak = -INFINITY;
+    FOR_EACH_VECTOR(i, p->depth) { peak = fmax(peak, load_scores(p, first, second, at, i)); }
+    COMBINE_LANES(peak, fmax);
+    COMBINE_TEAM(peak, fmax);
+    float4 sum = 0;
+    FOR_EACH_VECTOR(i, p->depth) {
+        const float4 powers = exp((load_scores(p, first, second, at, i) - peak) * beta);
+        sum += first_lanes(p->depth - i) ? powers : (float4)0;
+    }
+    COMBINE_LANES(sum, sum_of);
+    COMBINE_TEAM(sum, sum_of);
+#if LOGARITHM
+    const float logarithm = log(sum.x);
+#define FINISH(x) ((x) - logarithm)
+#else
+    const float reciprocal = 1 / sum.x;
+#define FINISH(x) (exp((x) * beta) * reciprocal)
+#endif
+    FOR_EACH_VECTOR(i, p->depth) {
+        STORE(at.w + i, 1, p->depth - i, FINISH(load_scores(p, first, second, at, i) - peak));
+    }
+}

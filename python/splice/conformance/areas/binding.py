@@ -4,10 +4,11 @@ from itertools import product
 
 from splice.conformance import workloads
 from splice.conformance.areas.common import claimed_operators, kinds, memory_kinds
-from splice.conformance.host.buffers import kind_name
+from splice.conformance.host.buffers import is_device_kind, kind_name
 from splice.conformance.host.context import INPUT, OUTPUT, UNWRITTEN, Context, Port
 from splice.conformance.host.fixture import Fixture
 from splice.conformance.host.guarded_memory import Placement
+from splice.conformance.host.objects import Executable
 from splice.conformance.registry import check
 from splice.conformance.results import need, require
 from splice.native._ffi import lib
@@ -88,17 +89,22 @@ def updates_in_place_as_it_claims(fixture: Fixture) -> None:
     offered = *workloads.caches(seed), *workloads.layers(seed, 1), *workloads.layers(seed, 3)
     for workload in fixture.claimed(offered):
         executable = fixture.load(workload)
-        plain = executable.context().ready(lib.SPLICE_BUFFER_HOST)
-        expected = plain.run()
-        for source, result in _sharable(plain):
-            context = executable.context()
-            buffers = context.buffers(lib.SPLICE_BUFFER_HOST)
-            context.attach({**buffers, result: buffers[source]})
-            message = f"{workload.name}: the results change when {result} overwrites {source}"
-            require(context.run() == expected, message)
+        for kind in lib.SPLICE_BUFFER_HOST, *filter(is_device_kind, kinds(fixture)):
+            _update_each_pair(executable, kind)
         executable.close()
     for executable in claimed_operators(fixture):
         _update_each_operator(executable.context())
+
+
+def _update_each_pair(executable: Executable, kind: int) -> None:
+    plain = executable.context().ready(kind)
+    expected = plain.run()
+    for source, result in _sharable(plain, kind):
+        context = executable.context()
+        buffers = context.buffers(kind)
+        context.attach({**buffers, result: buffers[source]})
+        message = f"{context.workload.name}: the results change when {result} overwrites {source}"
+        require(context.run() == expected, message)
 
 
 def _update_each_operator(context: Context) -> None:
@@ -116,11 +122,11 @@ def _update_each_operator(context: Context) -> None:
     context.attach(own)
 
 
-def _sharable(context: Context) -> list[tuple[Port, Port]]:
+def _sharable(context: Context, kind: int = lib.SPLICE_BUFFER_HOST) -> list[tuple[Port, Port]]:
     return [
         (source, result)
         for source, result in product(context.ports_of(INPUT), context.ports_of(OUTPUT))
         if (needs := context.requirements(source)) == context.requirements(result)
-        and lib.SPLICE_BUFFER_HOST in needs.kinds
+        and kind in needs.kinds
         and context.driver.ask("CanUpdateInPlace", context.pointer, source.index, result.index)
     ]
