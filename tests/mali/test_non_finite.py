@@ -1,6 +1,7 @@
 """Every float operator against its definition in NumPy, on infinity, NaN and the largest floats."""
 
 import itertools
+import math
 import re
 
 import numpy as np
@@ -28,6 +29,15 @@ UNARY = {
     "HARD_SWISH": lambda x: x * (np.clip(x + 3, 0, 6) / 6),
     "LOGISTIC": lambda x: 1 / (1 + np.exp(-x)),
     "TANH": np.tanh,
+    "ELU": lambda x: np.where(x < 0, np.expm1(x), x),
+    "GELU": lambda x: x * np.float32([math.erfc(-float(each) / math.sqrt(2)) / 2 for each in x]),
+    "RSQRT": lambda x: 1 / np.sqrt(x),
+    "NEG": np.negative,
+    "ROUND": np.rint,
+    **{
+        kind: getattr(np, kind.lower())
+        for kind in ("ABS", "SIGN", "SQUARE", "SQRT", "EXP", "LOG", "SIN", "COS", "FLOOR", "CEIL")
+    },
 }
 FUSING = {"ADD": np.add, "SUB": np.subtract, "MUL": np.multiply, "DIV": np.divide}
 BINARY = {
@@ -36,6 +46,24 @@ BINARY = {
     "MINIMUM": np.minimum,
     "PRELU": lambda x, slope: np.where(x >= 0, x, x * slope),
     "SQUARED_DIFFERENCE": lambda a, b: np.square(a - b),
+    "ADD_N": np.add,
+    "POW": np.power,
+    "ATAN2": np.arctan2,
+    "FLOOR_DIV": lambda a, b: np.floor(a.astype(np.float64) / b),
+    "FLOOR_MOD": np.mod,
+    **{
+        kind: getattr(np, kind.lower())
+        for kind in ("EQUAL", "NOT_EQUAL", "LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL")
+    },
+}
+REDUCTIONS = {
+    "MEAN": np.mean,
+    "SUM": np.sum,
+    "REDUCE_PROD": np.prod,
+    "REDUCE_MAX": np.max,
+    "REDUCE_MIN": np.min,
+    "ARG_MAX": np.argmax,
+    "ARG_MIN": np.argmin,
 }
 # Each gives an operator's constant inputs, its options, and its result for a (2, 1, 7) array.
 MOVES = {
@@ -46,6 +74,11 @@ MOVES = {
     "SLICE": ([[0, 0, 1], [2, 1, 5]], {}, lambda x: x[..., 1:6]),
     "STRIDED_SLICE": ([[0, 0, 0], [2, 1, 7], [1, 1, 2]], {}, lambda x: x[..., ::2]),
     "PAD": ([[[1, 1]] * 3], {}, lambda x: np.pad(x, 1)),
+    "TILE": ([[1, 2, 3]], {}, lambda x: np.tile(x, (1, 2, 3))),
+    "BROADCAST_TO": ([[2, 3, 7]], {}, lambda x: np.broadcast_to(x, (2, 3, 7))),
+    "PACK": ([], {"values_count": 1}, lambda x: x[None]),
+    "GATHER": ([[6, 0, 6]], {"axis": 2}, lambda x: x[..., [6, 0, 6]]),
+    "GATHER_ND": ([[[1, 0]]], {}, lambda x: x[1]),
 }
 
 
@@ -69,8 +102,9 @@ def unary(case, kind):
 def binary(case, kind):
     a, b = (np.ascontiguousarray(side) for side in np.meshgrid(EXTREMES, EXTREMES))
     options, activate = fuse(case) if kind in FUSING else ({}, np.asarray)
-    result = case.operator(kind, [case.feed(a), case.feed(b)], **options)
-    return result, activate(BINARY[kind](a, b))
+    expected = activate(BINARY[kind](a, b))
+    dtype = "bool" if expected.dtype == bool else "float32"
+    return case.operator(kind, [case.feed(a), case.feed(b)], dtype, **options), expected
 
 
 def move(case, kind):
@@ -143,16 +177,51 @@ def fully_connected(case, kind):
     return case.operator(kind, inputs, **options), activate((rows[:, None] * weights).sum(2) + bias)
 
 
-def mean(case, kind):
-    x, axis = sprinkled(case, (6, 7)), case.flag()
-    return case.operator(kind, [case.feed(x), case.ints([axis])]), x.mean(axis)
+def reduction(case, kind):
+    """A team shares the longer axis."""
+    x, axis = sprinkled(case, (6, case.choice(7, 70))), case.flag()
+    x = np.where(np.isfinite(x), 1 + x / 64, x)  # No product overflows on the way.
+    dtype, options = ("int32", {"output_type": 2}) if "ARG" in kind else ("float32", {})
+    result = case.operator(kind, [case.feed(x), case.ints([axis])], dtype, **options)
+    return result, REDUCTIONS[kind](x, axis)
+
+
+def batch_matmul(case, kind):
+    depth = case.choice(3, 8, 301)
+    a, b = sprinkled(case, (2, 5, depth), case.integer(0, 3)), sprinkled(case, (depth, 6), 1)
+    result = case.operator(kind, [case.feed(a), case.feed(b)])
+    return result, (a[..., None] * b).sum(2)
+
+
+def select(case, kind):
+    condition = case.array(EXTREMES.shape, bool)
+    inputs = [case.feed(condition), case.feed(EXTREMES), case.feed(-EXTREMES)]
+    return case.operator(kind, inputs, "float32"), np.where(condition, EXTREMES, -EXTREMES)
+
+
+def cast(case, kind):
+    """An integer saturates, and is 0 for NaN."""
+    dtype = np.dtype(case.choice("int32", "uint8", "float16", "bool"))
+    expected = EXTREMES.astype(np.float64)
+    if dtype.kind in "iu":
+        expected = np.clip(np.nan_to_num(expected), np.iinfo(dtype).min, np.iinfo(dtype).max)
+    return case.operator(kind, [case.feed(EXTREMES)], dtype), expected
+
+
+def l2_normalization(case, kind):
+    x = np.float32([[a, b, 1] for a, b in itertools.product(EXTREMES, repeat=2)])
+    lengths = np.sqrt(np.square(x, dtype=np.float64).sum(1, keepdims=True))
+    return case.operator(kind, [case.feed(x)]), x / lengths
 
 
 def softmax(case, kind):
     x = np.float32([[a, b, 1] for a, b in itertools.product(EXTREMES, repeat=2)] + [[-np.inf] * 3])
-    beta = case.choice(1.0, -1.0)
-    powers = np.exp(beta * x - (beta * x).max(1, keepdims=True))
-    return case.operator(kind, [case.feed(x)], beta=beta), powers / powers.sum(1, keepdims=True)
+    beta = case.choice(1.0, -1.0) if kind == "SOFTMAX" else 1.0
+    shifted = beta * x - (beta * x).max(1, keepdims=True)
+    total = np.exp(shifted).sum(1, keepdims=True)
+    if kind == "LOG_SOFTMAX":
+        return case.operator(kind, [case.feed(x)]), shifted - np.log(total)
+    return case.operator(kind, [case.feed(x)], beta=beta), np.exp(shifted) / total
 
 
 def resize(case, kind):
@@ -190,27 +259,40 @@ DEFINITIONS = {
     **dict.fromkeys(["AVERAGE_POOL_2D", "MAX_POOL_2D"], pool),
     **dict.fromkeys(["CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV"], convolution),
     **dict.fromkeys(["RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR"], resize),
+    **dict.fromkeys(REDUCTIONS, reduction),
+    **dict.fromkeys(["SOFTMAX", "LOG_SOFTMAX"], softmax),
+    **dict.fromkeys(["SELECT", "SELECT_V2"], select),
     "CONCATENATION": concatenation,
     "DEQUANTIZE": dequantize,
     "FULLY_CONNECTED": fully_connected,
-    "MEAN": mean,
+    "BATCH_MATMUL": batch_matmul,
+    "CAST": cast,
+    "L2_NORMALIZATION": l2_normalization,
     "PADV2": pad_with_value,
     "QUANTIZE": quantize,
-    "SOFTMAX": softmax,
 }
-# Read from the vendor's own list, so that a new operator needs a definition here.
-CLAIMED = re.findall(
-    r"\bX\((\w+)\)", (ROOT / "vendors/mali_opencl/operators/operators.h").read_text()
-)
+# The first take no floats. The others are further uses of the kernel that MOVES runs.
+WITHOUT_DEFINITIONS = {
+    *("LOGICAL_AND", "LOGICAL_OR", "LOGICAL_NOT", "BITWISE_XOR", "RIGHT_SHIFT"),
+    *("REDUCE_ANY", "REDUCE_ALL"),
+    *("DYNAMIC_UPDATE_SLICE", "EMBEDDING_LOOKUP", "FILL", "ZEROS_LIKE"),
+    *("SPLIT", "SPLIT_V", "UNPACK"),
+}
 
 
-@pytest.mark.parametrize("kind", CLAIMED)
+def test_each_of_the_vendors_operators_has_a_definition():
+    table = (ROOT / "vendors/mali_opencl/operators/table.c").read_text()
+    claimed = {name.upper() for name in re.findall(r"(?:\bX\(|&kit_)(\w+),", table)}
+    assert claimed == DEFINITIONS.keys() | WITHOUT_DEFINITIONS
+
+
+@pytest.mark.parametrize("kind", DEFINITIONS)
 def test_infinity_and_nan_are_numpys(device, kind):
     for seed in range(1 if kind in UNARY else 16):
         case = Case(seed)
         with np.errstate(all="ignore"):
             result, expected = DEFINITIONS[kind](case, kind)
-        expected = expected.astype(case.tensors[result].type.dtype)
+            expected = expected.astype(case.tensors[result].type.dtype)
         [actual] = device.run(case.model(result), case.values, [expected])
         # This finds a misplaced infinity or NaN. test_kernels.py holds finite results to rule 9.3.
         np.testing.assert_allclose(actual, expected, rtol=1e-5, atol=1e-3, err_msg=f"seed {seed}")

@@ -44,9 +44,9 @@ def test_every_kernel_matches_reference(only_rusticl, part):
     assert output.startswith("passed on llvmpipe")
 
 
-def test_whole_models_and_the_cache(only_rusticl):
-    tests = "tests/mali/test_kernels.py", "tests/mali/test_transformers.py"
-    chosen = "mlperf_vww_int8 or mlperf_resnet8_f32 or out_of_range or stays_on_the_device"
+def test_whole_models_infinities_and_the_cache(only_rusticl):
+    tests = [f"tests/mali/test_{name}.py" for name in ("kernels", "non_finite", "transformers")]
+    chosen = "mlperf_vww_int8 or mlperf_resnet8_f32 or out_of_range or nan or stays_on_the_device"
     output = run_python(
         only_rusticl, "-m", "pytest", "-q", "-pno:cacheprovider", "-k", chosen, *tests
     )

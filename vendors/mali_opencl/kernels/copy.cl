@@ -11,7 +11,9 @@
 #if IS(RESULT, b8)
 #define CAST(values) ((to_values(values) != (Value)0) & 1)
 #elif IS_REAL(FIRST) && !IS_REAL(RESULT)
-#define CAST(values) PASTE(convert_, PASTE(PASTE(VECTOR_, RESULT), _sat))(values)
+/* OpenCL says that NaN gives 0, but Mesa 22.3 gives the least integer. */
+INLINE float4 without_nan(float4 values) { return isnan(values) ? (float4)0 : values; }
+#define CAST(values) PASTE(convert_, PASTE(PASTE(VECTOR_, RESULT), _sat))(without_nan(values))
 #else
 #define CAST(values) (values)
 #endif
