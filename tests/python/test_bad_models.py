@@ -34,7 +34,6 @@ FILES = {
     "only 5 bytes": adder()[:5],
     "truncated or damaged": adder()[:200],
     "Git LFS pointer": b"version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n",
-    "an ONNX model": b"\x08\x08\x12\x07pytorch\x1a\x052.1.0:\xb4\x01\n",
     "a TensorFlow SavedModel": b"\x08\x01\x12\xc3\x9a\x02\n\x8a\x07",
     "such as a Keras model": b"\x89HDF\r\n\x1a\n" + bytes(100),
     "it is a Keras model": zipped("metadata.json", "config.json", "model.weights.h5"),

@@ -21,5 +21,5 @@ def test_a_listed_format_loads_and_runs(monkeypatch):
     monkeypatch.setattr(importers, "IMPORTERS", (*importers.IMPORTERS, toy))
     with splice.load(b"TOYNEG", ["reference"]) as model:
         assert model.run(np.float32([1, -2, 3]))[0].tolist() == [-1, 2, -3]
-    with pytest.raises(splice.ModelError, match="not a TFLite or toy model: it is a GGUF"):
+    with pytest.raises(splice.ModelError, match="not a TFLite or ONNX or toy model: it is a GGUF"):
         splice.load(b"GGUF" + bytes(8))

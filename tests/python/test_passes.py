@@ -46,16 +46,16 @@ def test_a_write_to_a_state_is_live_and_an_unused_read_is_not():
     assert kinds(remove_dead_code(graph)) == ["NEG", "ASSIGN_VARIABLE"]
 
 
-def test_a_listed_rewrite_reaches_the_subgraphs_too(monkeypatch):
+def test_a_listed_rewrite_reaches_the_subgraphs_too():
     def abs_to_square(graph):
         swapped = (replace(op, kind="SQUARE") if op.kind == "ABS" else op for op in graph.operators)
         return replace(graph, operators=tuple(swapped))
 
-    monkeypatch.setattr(pipeline, "GRAPH_PASSES", (*pipeline.GRAPH_PASSES, abs_to_square))
     loop = Operator("WHILE", (1,), (2,), subgraphs={"body_subgraph_index": with_dead_branch()})
     tensors = floats(2, 3), floats(2, 3), floats(2, 3)
     graph = pipeline.run_graph_passes(
-        Graph(tensors, (Operator("ABS", (0,), (1,)), loop), (0,), (2,))
+        Graph(tensors, (Operator("ABS", (0,), (1,)), loop), (0,), (2,)),
+        (*pipeline.GRAPH_PASSES, abs_to_square),
     )
     assert kinds(graph) == ["SQUARE", "WHILE"]
     assert kinds(graph.operators[1].subgraphs["body_subgraph_index"]) == ["SQUARE"]

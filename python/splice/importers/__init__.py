@@ -10,6 +10,7 @@ from pathlib import Path
 from splice.errors import ModelError
 from splice.importers.identify import identify
 from splice.importers.litertlm.importer import import_litertlm, is_litertlm
+from splice.importers.onnx.importer import import_onnx, is_onnx
 from splice.importers.tflite.importer import import_tflite
 from splice.importers.tflite.reader import is_tflite
 from splice.ir.graph import ModelFile
@@ -29,6 +30,7 @@ class Importer:
 IMPORTERS = (
     Importer("TFLite", is_tflite, import_tflite),
     Importer("TFLite", is_litertlm, import_litertlm),  # A bundle holds TFLite models.
+    Importer("ONNX", is_onnx, import_onnx),
 )
 
 

@@ -3,7 +3,7 @@
 import io
 import zipfile
 
-_CONVERT = "convert it to .tflite first"
+_CONVERT = "convert it to .tflite or .onnx first"
 _BY_PREFIX = {
     b"version https://git-lfs": "it is a Git LFS pointer; fetch the real file with `git lfs pull`",
     b"\x89HDF": f"it is an HDF5 file, such as a Keras model; {_CONVERT}",
@@ -23,10 +23,8 @@ _BY_PREFIX = {
 _BY_IDENTIFIER = {
     b"SPLN": "it is a Splice plan, which SplicePlanLoad reads",
     b"ET12": f"it is an ExecuTorch program; {_CONVERT}",
-    b"ORTM": f"it is an ONNX Runtime model; {_CONVERT}",
+    b"ORTM": "it is in ONNX Runtime's own format; use the .onnx file that it was made from",
 }
-# What may follow the IR version in an ONNX file: the tags of its other top-level fields.
-_ONNX_TAGS = b"\x12\x1a\x22\x28\x32\x3a\x42"
 
 
 def identify(data: bytes) -> str:
@@ -48,21 +46,19 @@ def _identify_archive(data: bytes) -> str:
             names = archive.namelist()
     except (zipfile.BadZipFile, NotImplementedError, ValueError):
         return "it is a damaged zip archive"
-    if models := [name for name in names if name.endswith(".tflite")]:
+    if models := [name for name in names if name.endswith((".tflite", ".onnx"))]:
         return f"it is a zip archive; unzip it and load {' or '.join(models[:4])}"
     if "config.json" in names:
         return f"it is a Keras model; {_CONVERT}"
     if any(name.endswith("data.pkl") for name in names):
         return f"it is a PyTorch checkpoint; {_CONVERT}"
-    return "it is a zip archive with no .tflite file in it"
+    return "it is a zip archive with no .tflite or .onnx file in it"
 
 
 def _guess(data: bytes) -> str:
     head = data[:512]
-    if data[0] == 0x08 and data[2] in _ONNX_TAGS:
-        saved_model = data[1] == 1 and data[2] == 0x12
-        kind = "a TensorFlow SavedModel" if saved_model else "an ONNX model"
-        return f"it looks like {kind}; {_CONVERT}"
+    if data.startswith(b"\x08\x01\x12"):
+        return f"it looks like a TensorFlow SavedModel; {_CONVERT}"
     if data[0] == 0x0A and b"Placeholder" in data[:4096]:
         return f"it looks like a frozen TensorFlow graph; {_CONVERT}"
     if head[8:10] == b'{"':
@@ -71,4 +67,4 @@ def _guess(data: bytes) -> str:
         return "it is a tar archive; unpack it first"
     if head.lstrip().lower().startswith((b"<!doctype html", b"<html")):
         return "it is a web page; download the raw file and not the page that shows it"
-    return "it lacks the TFL3 identifier"
+    return "it lacks the TFL3 identifier, and does not start as an ONNX file does"

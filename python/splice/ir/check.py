@@ -45,6 +45,10 @@ def check_model(model: ModelFile, entry: int, registered: Container[str]) -> lis
     """Checks graph `entry` and all that it calls, and gives their numbers. `registered` names the
     user's custom operators.
     """
+    if missing := Counter(name for name in model.unsupported if name not in registered):
+        raise UnsupportedError(
+            f"the model uses ONNX operators that Splice does not implement: {_counted(missing)}"
+        )
     reachable = [entry]
     seen = {entry}
     for number in reachable:
@@ -54,7 +58,7 @@ def check_model(model: ModelFile, entry: int, registered: Container[str]) -> lis
                 if called not in seen:
                     seen.add(called)
                     reachable.append(called)
-    operators = (op for number in reachable for op in model.graphs[number].operators)
+    operators = (op for n in reachable for op in model.graphs[n].operators if not op.expansion)
     _refuse_unknown(
         [op for op in operators if op.label not in OPERATORS and op.custom_name not in registered]
     )
@@ -97,13 +101,14 @@ def _refuse_unknown(unknown: list[Operator]) -> None:
         else:
             group = "builtin operators that Splice does not implement"
         groups.setdefault(group, Counter())[op.label] += 1
-    lines = []
-    for group, counts in groups.items():
-        names = (name if count == 1 else f"{name} (x{count})" for name, count in counts.items())
-        lines.append(f"{group}: {', '.join(names)}")
+    lines = [f"{group}: {_counted(counts)}" for group, counts in groups.items()]
     builtins = dict.fromkeys(op.kind for op in unknown if op.kind in CODES and not op.custom_name)
     reasons = "".join(f"\n{kind}: {refusal_reason(kind)}" for kind in builtins)
     raise UnsupportedError("the model uses " + ";\nand ".join(lines) + reasons)
+
+
+def _counted(counts: Counter[str]) -> str:
+    return ", ".join(name if n == 1 else f"{name} (x{n})" for name, n in counts.items())
 
 
 def _check_graph(graph: Graph) -> None:
@@ -126,7 +131,7 @@ def _check_graph(graph: Graph) -> None:
         try:
             _check_operator(graph, op, ready, writers)
         except ModelError as cause:
-            raise ModelError(f"operator {op.source} ({op.label}): {cause}") from None
+            raise ModelError(f"{op.place}: {cause}") from None
     for index in graph.outputs:
         require(index in ready, f"nothing writes the output '{graph.tensors[index].name}'")
 

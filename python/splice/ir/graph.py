@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from splice.errors import UnsupportedError
+from splice.ir.expansion import Expansion
 
 Shape: TypeAlias = tuple[int, ...]
 Array: TypeAlias = NDArray[Any]
@@ -106,7 +107,9 @@ class Tensor:
     quantization: Quantization | None = None
     data: Array | None = None
     is_state: bool = False
-    shape_signature: Shape = ()  # As in the file: -1 marks a dynamic dimension.
+    # As in the file: a negative number marks a dynamic dimension. Those that share a number below
+    # -1 have one name in the file, and so are expected to be equal.
+    shape_signature: Shape = ()
 
     @property
     def is_constant(self) -> bool:
@@ -123,7 +126,9 @@ class Tensor:
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Operator:
-    """`kind` is TFLite's name for a builtin, such as "CONV_2D", or "CUSTOM"."""
+    """`kind` is TFLite's name for a builtin, such as "CONV_2D", or "CUSTOM". An operator with an
+    `expansion` has the name that its own format gives it, such as "Conv".
+    """
 
     kind: str
     inputs: tuple[int, ...]
@@ -138,10 +143,18 @@ class Operator:
     subgraphs: Mapping[str, "Graph"] = field(default_factory=dict)
     lowered_from: tuple[str, ...] = ()  # The operators that this was lowered from, outermost first.
     is_registered: bool = False  # Set if the application's operator replaces the built-in one.
+    expansion: Expansion | None = None
+    name: str = ""  # Its own name in the file, if operators have those.
 
     @property
     def label(self) -> str:
         return self.custom_name if self.kind == "CUSTOM" else self.kind
+
+    @property
+    def place(self) -> str:
+        """How an error says where it arose."""
+        name = f" '{self.name}'" if self.name else ""
+        return f"operator {self.source} ({self.label}{name})"
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -176,3 +189,6 @@ class ModelFile:
     signatures: tuple[Signature, ...] = ()
     metadata: Mapping[str, bytes] = field(default_factory=dict)
     description: str = ""
+    # An entry for each ONNX node that has no expansion, at any depth. It is the name under which an
+    # application may register the operator, or else says what about the node is not supported.
+    unsupported: tuple[str, ...] = ()

@@ -1,8 +1,11 @@
 """The values of constants that are packed into fewer than 8 bits, or quantised block by block."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from splice.ir.graph import Array, ElementType, Tensor
+from splice.ir.derived import derive
+from splice.ir.graph import Array, ElementType, Quantization, Tensor
 
 PACKED_TYPES = frozenset((ElementType.INT4, ElementType.INT2))
 
@@ -48,3 +51,42 @@ def dequantized(constant: Tensor) -> Array:
         values -= quantization.zero_points.reshape(along_axis)
         values *= quantization.scales.reshape(along_axis)
     return values
+
+
+def real_values(stored: Tensor) -> Array:
+    """As `dequantized`, for a constant of whole bytes. All plans share the result."""
+    quantization = stored.quantization
+    assert quantization is not None
+    scaling = quantization.scales, quantization.zero_points, quantization.axis
+    return derive(_dequantized, stored.data, *scaling)
+
+
+def _dequantized(data: Array, scales: Array, zero_points: Array, axis: int) -> Array:
+    quantization = Quantization(scales, zero_points, axis)
+    return dequantized(Tensor("", ElementType.of(data.dtype), data.shape, quantization, data))
+
+
+def signed(constant: Tensor) -> Tensor:
+    """A quantised 8-bit constant as int8, with the same real values."""
+    if constant.type is ElementType.INT8:
+        return constant
+    return replace(with_other_sign(constant), data=derive(_flipped, constant.data, "int8"))
+
+
+def unsigned(constant: Tensor) -> Tensor:
+    if constant.type is ElementType.UINT8:
+        return constant
+    return replace(with_other_sign(constant), data=derive(_flipped, constant.data, "uint8"))
+
+
+def with_other_sign(tensor: Tensor) -> Tensor:
+    """The int8 tensor that holds the same real values as a uint8 one, or the reverse."""
+    quantization, is_signed = tensor.quantization, tensor.type is ElementType.INT8
+    assert quantization is not None
+    zero_points = quantization.zero_points + np.int32(128 if is_signed else -128)
+    other = ElementType.UINT8 if is_signed else ElementType.INT8
+    return Tensor(tensor.name, other, tensor.shape, replace(quantization, zero_points=zero_points))
+
+
+def _flipped(data: Array, dtype: str) -> Array:
+    return np.asarray(data.view(np.uint8) ^ np.uint8(0x80)).view(dtype)

@@ -5,6 +5,7 @@ import weakref
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 from splice.errors import (
     DataDependenceError,
@@ -15,9 +16,9 @@ from splice.errors import (
     VendorWarning,
 )
 from splice.ir.graph import Array, Graph, ModelFile, Shape
-from splice.loading.placeholders import other_shapes
+from splice.loading.placeholders import other_shapes, with_namesakes
 from splice.loading.source import Source, failing_cleanly, name_of, naming
-from splice.loading.staging import staged_plan
+from splice.loading.staging import staged_plan, waiting_plan
 from splice.passes import Stage, simplify, simplify_in_stages
 from splice.planning.entry import Entry, choose_entry, unnamed_entry
 from splice.planning.fallback import load_with_fallback
@@ -138,11 +139,9 @@ class NewPlans:
         return ready
 
     def _by_tensor(self, entry: Entry, shapes: Shapes) -> dict[int, Shape]:
-        inputs = entry.model.graphs[entry.graph].inputs
-        return {
-            **self._defaults.get(entry.graph, {}),
-            **{inputs[index]: shape for index, shape in shapes.items()},
-        }
+        graph = entry.model.graphs[entry.graph]
+        given = {graph.inputs[index]: shape for index, shape in shapes.items()}
+        return {**self._defaults.get(entry.graph, {}), **with_namesakes(graph, given)}
 
     def _load_larger(
         self, signature: str | None, given: Mapping[int, Shape], refusal: ModelError
@@ -151,9 +150,14 @@ class NewPlans:
         the model to run.
         """
         entry = self._entry(signature)
-        for shapes in other_shapes(entry.model.graphs[entry.graph], given):
+        graph, is_dynamic = entry.model.graphs[entry.graph], False
+        for shapes in other_shapes(graph, given):
+            is_dynamic = True
             with suppress(ModelError):
                 return shapes, self._load(signature, shapes)
+        # An ONNX file suggests no lengths at all, and its axes may depend on each other.
+        if is_dynamic and any(op.expansion for op in graph.operators):
+            return dict(given), waiting_plan(entry, given, refusal, partial(self._stage, entry))
         raise refusal
 
     def _key(self, signature: str | None, shapes: Mapping[int, Shape]) -> Hashable:
@@ -190,10 +194,11 @@ class NewPlans:
                 hooks = NativeHooks(available)
                 return simplify_in_stages(entry.model, entry.graph, shapes, hooks, run_stage)
 
-        def load(stage: Stage) -> ReadyPlan:
-            return self._placer.load("", unnamed_entry(entry, stage.graph), stage.graph, pins)
+        return staged_plan(entry, shapes, reason, trace, partial(self._stage, entry))
 
-        return staged_plan(entry, shapes, reason, trace, load)
+    def _stage(self, entry: Entry, stage: Stage) -> ReadyPlan:
+        pins = self._pins.get(entry.graph, {})
+        return self._placer.load("", unnamed_entry(entry, stage.graph), stage.graph, pins)
 
     def plans(self, entries: Sequence[EntryRequest], is_complete: bool) -> list[Plan]:
         found = {self._key(k, self._by_tensor(self._entry(k), s)): (k, s) for k, s in entries}

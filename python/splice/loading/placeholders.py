@@ -16,8 +16,27 @@ def other_shapes(graph: Graph, given: Mapping[int, Shape]) -> Iterator[dict[int,
         for index in graph.inputs
         if index not in given and 0 <= index < len(graph.tensors) and _axes(graph.tensors[index])
     }
+    inputs = (graph.tensors[i] for i in graph.inputs if 0 <= i < len(graph.tensors))
+    batches = {t.shape_signature[0] for t in inputs if len(t.shape_signature) > 1} - {-1}
     for length in _LENGTHS if free else ():
-        yield {**given, **{index: _with_length(tensor, length) for index, tensor in free.items()}}
+        yield {**given, **{index: _with_length(t, length, batches) for index, t in free.items()}}
+
+
+def with_namesakes(graph: Graph, given: Mapping[int, Shape]) -> dict[int, Shape]:
+    """Adds shapes for the other inputs, if they have dynamic axes of the same names as these."""
+    inputs = {i: graph.tensors[i] for i in graph.inputs if 0 <= i < len(graph.tensors)}
+    lengths = {
+        mark: length
+        for index in inputs.keys() & given.keys()
+        for mark, length in zip(inputs[index].shape_signature, given[index], strict=False)
+        if mark < -1
+    }
+    following = {
+        index: tuple(map(lengths.get, tensor.shape_signature, tensor.shape))
+        for index, tensor in inputs.items()
+        if lengths.keys() & tensor.shape_signature
+    }
+    return {**following, **given}
 
 
 def _axes(tensor: Tensor) -> list[int]:
@@ -29,6 +48,7 @@ def _axes(tensor: Tensor) -> list[int]:
     return [axis for axis in axes if axis] or axes
 
 
-def _with_length(tensor: Tensor, length: int) -> Shape:
-    axes = _axes(tensor)
+def _with_length(tensor: Tensor, length: int, batches: set[int]) -> Shape:
+    """An axis keeps its length if it has the name of some input's batch."""
+    axes = [i for i in _axes(tensor) if not i or tensor.shape_signature[i] not in batches]
     return tuple(length if axis in axes else stored for axis, stored in enumerate(tensor.shape))

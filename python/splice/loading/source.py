@@ -47,7 +47,7 @@ def read_bytes(model: Source) -> bytes | memoryview:
         path = pathlib.Path(model)
         if (path / "saved_model.pb").is_file():
             raise ModelError(
-                "this is a TensorFlow SavedModel directory; convert it to .tflite first"
+                "this is a TensorFlow SavedModel directory; convert it to .tflite or .onnx first"
             )
         return _read_file(path)
     except (OSError, ValueError) as cause:

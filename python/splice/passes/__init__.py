@@ -6,8 +6,10 @@
 2. `tracing` walks the model once. For each operator it calls `shape_inference`, applies any of the
    `corrections`, replaces `stablehlo` operators, and folds constants. These share a walk because
    each needs the others' results: a shape may depend on a folded value, and folding needs shapes.
+   An ONNX node is first replaced by its expansion.
 3. `pipeline` runs the graph passes, which are plain functions from a graph to a graph. The rewrite
-   of a pattern of operators belongs there.
+   of a pattern of operators belongs there. A graph that expansions made also gets those of
+   `converter`.
 
 `lowering` runs later, during planning, on the operators that a vendor declines whole.
 """
@@ -20,7 +22,7 @@ from splice.ir.graph import Graph, ModelFile, Shape
 from splice.passes.custom_operators import resolve_custom_operators
 from splice.passes.hidden_state import add_hidden_state
 from splice.passes.hooks import Hooks
-from splice.passes.pipeline import run_graph_passes
+from splice.passes.pipeline import passes_for, run_graph_passes
 from splice.passes.regions import resolve_regions
 from splice.passes.tracing import trace_in_stages, trace_model
 from splice.passes.tracing.stages import RunStage, Stage
@@ -35,7 +37,8 @@ def simplify(
     """`input_shapes` replaces the stored shapes of some inputs, by their tensor index. It raises
     `DataDependenceError` for a model that needs `simplify_in_stages`.
     """
-    return run_graph_passes(trace_model(_prepared(model, entry, hooks), entry, input_shapes, hooks))
+    traced = trace_model(_prepared(model, entry, hooks), entry, input_shapes, hooks)
+    return run_graph_passes(traced, passes_for(model.graphs[entry]))
 
 
 def simplify_in_stages(
@@ -50,7 +53,7 @@ def simplify_in_stages(
     """
 
     def simplified(stage: Stage) -> Stage:
-        return replace(stage, graph=run_graph_passes(stage.graph))
+        return replace(stage, graph=run_graph_passes(stage.graph, passes_for(model.graphs[entry])))
 
     model = _prepared(model, entry, hooks)
     return simplified(

@@ -1,11 +1,15 @@
 """Dead code elimination."""
 
 from splice.ir.extract import extract
-from splice.ir.graph import NO_TENSOR, Graph
+from splice.ir.graph import NO_TENSOR, Graph, Operator
 
 
 def remove_dead_code(graph: Graph) -> Graph:
     """Keeps only the operators and tensors that the outputs or the states depend on."""
+    return extract(graph.tensors, needed_operators(graph), graph.inputs, graph.outputs, graph.name)
+
+
+def needed_operators(graph: Graph) -> list[Operator]:
     tensors, live, kept = graph.tensors, set(graph.outputs), []
     for op in reversed(graph.operators):
         changes_state = op.kind != "READ_VARIABLE" and any(
@@ -16,4 +20,4 @@ def remove_dead_code(graph: Graph) -> Graph:
         if changes_state or is_needed:
             live.update(op.inputs)
             kept.append(op)
-    return extract(tensors, kept[::-1], graph.inputs, graph.outputs, graph.name)
+    return kept[::-1]

@@ -14,7 +14,7 @@ class Ports:
     """A graph's inputs, or its outputs."""
 
     names: tuple[str, ...]
-    shape_signatures: tuple[Shape, ...]  # As the file has them: -1 marks a dynamic axis.
+    shape_signatures: tuple[Shape, ...]  # A negative number marks a dynamic axis.
     in_signature: Mapping[str, int]  # The signature's names, each with an index into `names`.
 
     @property

@@ -73,6 +73,7 @@ class Placement:
     # "whole" or "lowered" for an operator that has a lowering, such as a composite. Otherwise "".
     form: str = ""
     precision: str = ""  # "float16" or "bfloat16" if its vendor declares that. Otherwise "".
+    name: str = ""  # An ONNX node's own name.
 
 
 @dataclass(frozen=True, eq=False)
@@ -254,11 +255,12 @@ def _info(name: str, tensor: Tensor) -> TensorInfo:
 
 
 def _placements(
-    source: Sequence[Operator],
+    stored: Sequence[Operator],
     graph: Graph,
     regions: Sequence[Sequence[int]],
     choices: Sequence[Choice],
 ) -> tuple[Placement, ...]:
+    source = {op.source: op for op in sorted(stored, key=lambda op: op.source)}
     # In an unrolled loop, many operators come from one source operator.
     placed: defaultdict[int, dict[object, Placement]] = defaultdict(dict)
     for number, region in enumerate(regions):
@@ -266,17 +268,21 @@ def _placements(
             op, choice = graph.operators[index], choices[index]
             key = kind_of(op, source[op.source]), number, choice.exact, choice.reason
             form = _form(graph, op, source[op.source])
-            placement = Placement(
-                op.source, *key, choice.estimated_ns, choice.alternatives, form, choice.precision
-            )
+            details = choice.alternatives, form, choice.precision, source[op.source].name
+            placement = Placement(op.source, *key, choice.estimated_ns, *details)
             earlier = placed[op.source].get(key)
             placed[op.source][key] = _sum(earlier, placement) if earlier else placement
     return tuple(
         placement
-        for op in source
+        for op in source.values()
         for placement in placed[op.source].values()
-        or [Placement(op.source, title(op), None, True, "resolved at load, or not needed")]
+        or [Placement(op.source, title(op), None, True, _why_idle(op), name=op.name)]
     )
+
+
+def _why_idle(op: Operator) -> str:
+    merged = " merged with a neighbour," if op.expansion else ""
+    return f"resolved at load,{merged} or not needed"
 
 
 def _form(graph: Graph, op: Operator, source: Operator) -> str:

@@ -39,4 +39,4 @@ KINDS: Mapping[int, str] = {code: name for name, code in CODES.items()}
 
 def spec_of(op: Operator) -> OperatorSpec | None:
     """An operator's row, or None if it has no row or the application runs it instead."""
-    return None if op.is_registered else OPERATORS.get(op.label)
+    return None if op.is_registered or op.expansion else OPERATORS.get(op.label)

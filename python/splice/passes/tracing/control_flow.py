@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from splice.errors import DataDependenceError, UnsupportedError
 from splice.ir import limits
 from splice.ir.check import error_context
+from splice.ir.expansion import NOT_WORTH_UNROLLING
 from splice.ir.graph import NO_TENSOR, ElementType, Graph, ModelFile, Operator, Tensor
 from splice.ir.operators.spec import INDEX_TYPES, require
 from splice.passes.corrections import needs_requantizing, same_quantization
@@ -27,11 +28,17 @@ _TRIPS_WORTH_UNROLLING = 256
 _OPERATORS_WORTH_UNROLLING = 20_000
 
 
-def _inline(tracer: "Tracer", op: Operator, attribute: str, arguments: Sequence[int]) -> list[int]:
+def _stored(tracer: "Tracer", op: Operator, attribute: str) -> Graph:
+    """A graph that the operator calls. One that an expansion made is not in the file."""
     index = op.attributes[attribute]
     assert isinstance(index, int)
-    with error_context(f"subgraph {index}"):
-        return tracer.inline(tracer.trace.model.graphs[index], arguments)
+    return op.subgraphs.get(attribute) or tracer.trace.model.graphs[index]
+
+
+def _inline(tracer: "Tracer", op: Operator, attribute: str, arguments: Sequence[int]) -> list[int]:
+    graph = _stored(tracer, op, attribute)
+    with error_context(graph.name if op.subgraphs else f"subgraph {op.attributes[attribute]}"):
+        return tracer.inline(graph, arguments)
 
 
 def _decided(tracer: "Tracer", results: Sequence[int]) -> bool | None:
@@ -126,6 +133,13 @@ def _keep_branch(tracer: "Tracer", op: Operator, inputs: list[int]) -> Sequence[
 
 
 def loop(tracer: "Tracer", op: Operator, inputs: list[int], _: list[Tensor]) -> Sequence[int]:
+    if NOT_WORTH_UNROLLING in op.attributes:
+        with suppress(UnsupportedError):
+            return _keep_loop(tracer, op, inputs)
+    return _unroll(tracer, op, inputs)
+
+
+def _unroll(tracer: "Tracer", op: Operator, inputs: list[int]) -> Sequence[int]:
     trace, values, trips, first_own = tracer.trace, inputs, 0, len(tracer.tensors)
     may_keep, last_visit = not trace.unrolls_fully, trace.visits + _OPERATORS_WORTH_UNROLLING
     is_cut = False  # True once each iteration's condition is found by running a stage.
@@ -168,9 +182,7 @@ def _fix_counters(tracer: "Tracer", op: Operator, values: Sequence[int]) -> None
     """If the condition reads only integer scalars, makes them constants. A loop that counts up to
     an input then unrolls into one stage, and does not need a new stage for each iteration.
     """
-    index = op.attributes["cond_subgraph_index"]
-    assert isinstance(index, int)
-    condition = tracer.trace.model.graphs[index]
+    condition = _stored(tracer, op, "cond_subgraph_index")
     used = {tensor for each in condition.operators for tensor in each.inputs}
     read = [value for value, given in zip(values, condition.inputs, strict=True) if given in used]
     if all(tracer.tensors[v].size == 1 and tracer.tensors[v].type in INDEX_TYPES for v in read):
@@ -200,9 +212,7 @@ def _untouched(
 
 
 def _keep_loop(tracer: "Tracer", op: Operator, values: list[int]) -> list[int]:
-    index = op.attributes["body_subgraph_index"]
-    assert isinstance(index, int)
-    stored = tracer.trace.model.graphs[index]
+    stored = _stored(tracer, op, "body_subgraph_index")
     require(
         len(stored.inputs) == len(stored.outputs) == len(values),
         "its body must take and give all the loop's values",

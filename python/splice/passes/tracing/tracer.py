@@ -1,6 +1,7 @@
 """Builds one simplified graph, operator by operator."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -20,6 +21,7 @@ from splice.passes.tracing.folding import Folder
 from splice.passes.tracing.stages import Cutter, RunStage
 
 _HANDLERS = control_flow.HANDLERS | counted.HANDLERS | variables.HANDLERS
+_UNROLLED = "operators once its loops are unrolled"
 
 
 @dataclass
@@ -62,6 +64,7 @@ class Tracer:
         self.is_entry = is_entry
         self.tensors: list[Tensor] = []
         self.operators: list[Operator] = []
+        self.producers: dict[int, Operator] = {}
         self.variables = variables.Variables(self)
         self.folder = Folder(self)
         self.cutter = Cutter(self, run_stage)
@@ -105,8 +108,15 @@ class Tracer:
         self.operators.append(
             replace(op, inputs=tuple(inputs), outputs=tuple(results), source=self.trace.source)
         )
+        self.producers.update(dict.fromkeys(results, self.operators[-1]))
         self.folder.note_emitted(self.operators[-1])
         return results
+
+    def value_of(self, value: int) -> Array:
+        return self.cutter.value_of(value)
+
+    def holding(self, values: Callable[[], Iterable[int]]) -> AbstractContextManager[None]:
+        return self.cutter.holding(values)
 
     def copy(self, value: int) -> int:
         """A new tensor with the same contents, which an operator writes."""
@@ -124,12 +134,14 @@ class Tracer:
         copy = Operator("RESHAPE", (0,), (1,), {"new_shape": tensor.shape}, self.trace.source)
         return self.inline(Graph((tensor, result), (copy,), (0,), (1,)), [value])[0]
 
-    def inline(self, graph: Graph, arguments: Sequence[int]) -> list[int]:
+    def inline(
+        self, graph: Graph, arguments: Sequence[int], allows_absent: bool = False
+    ) -> list[int]:
         """Traces a stored graph on these values, and gives the values of its outputs."""
         trace = self.trace
         limits.check(trace.depth, limits.MAX_NESTING, "levels of subgraphs")
         require(
-            len(arguments) == len(graph.inputs) and NO_TENSOR not in arguments,
+            len(arguments) == len(graph.inputs) and (allows_absent or NO_TENSOR not in arguments),
             f"a subgraph takes {len(graph.inputs)} inputs, and is given {len(arguments)}",
         )
         values = dict(zip(graph.inputs, arguments, strict=True))
@@ -158,7 +170,7 @@ class Tracer:
                     inputs = [value(index) for index in op.inputs]
                     results = self._visit(graph, op, inputs)
                 except (ModelError, UnsupportedError) as cause:
-                    raise locate(cause, f"operator {op.source} ({op.label})") from None
+                    raise locate(cause, op.place) from None
                 for index, result in zip(op.outputs, results, strict=True):
                     values[index] = result
                     needed_until[result] = max(
@@ -172,7 +184,7 @@ class Tracer:
         finally:
             self.cutter.holders.pop()
             trace.depth -= 1
-        limits.check(trace.visits, limits.MAX_OPERATORS, "operators once its loops are unrolled")
+        limits.check(trace.visits, limits.MAX_OPERATORS, _UNROLLED)
         return [value(index) for index in graph.outputs]
 
     def finish(self, inputs: Sequence[int], outputs: Sequence[int], name: str) -> Graph:
@@ -201,8 +213,22 @@ class Tracer:
         return self._own_values[tensor]
 
     def _visit(self, graph: Graph, op: Operator, inputs: list[int]) -> Sequence[int]:
-        self.trace.visits += 1
         declared = [graph.tensors[index] for index in op.outputs]
+        if op.expansion:
+            self.trace.visits += 1
+            return op.expansion(self, inputs, declared)
+        return self.call(op, inputs, declared, [graph.tensors[i] for i in op.intermediates])
+
+    def call(
+        self,
+        op: Operator,
+        inputs: list[int],
+        declared: list[Tensor],
+        intermediates: Sequence[Tensor] = (),
+    ) -> Sequence[int]:
+        """Traces any operator of the table."""
+        self.trace.visits += 1
+        limits.check(self.trace.visits, limits.MAX_OPERATORS, _UNROLLED)
         if special := _HANDLERS.get(op.kind):
             results = special(self, op, inputs, declared)
             require(
@@ -210,7 +236,7 @@ class Tracer:
                 f"it has {len(declared)} outputs, and its subgraph gives {len(results)}",
             )
             return results
-        return self.apply(op, inputs, declared, [graph.tensors[i] for i in op.intermediates])
+        return self.apply(op, inputs, declared, intermediates)
 
     def apply(
         self,
