@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 import splice  # noqa: F401  An editable install rebuilds on import: do that before workers start.
 from tests.support import native
 from tests.support.needs import REQUIRE_ALL, ROOT
+from tools import models
 
 # Seeded and quick. `--hypothesis-profile thorough` explores further, and differently each time.
 _COMMON = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
@@ -22,6 +23,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     os.environ.pop("SPLICE_LIBRARY_PATH", None)
+    os.environ[models.FOLDER_VARIABLE] = str(models.default_folder())
     # Both mali_opencl and PoCL cache programs here. PoCL would compile each again for every
     # work-group size.
     os.environ["XDG_CACHE_HOME"] = str(ROOT / "build" / "cache")

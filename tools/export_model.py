@@ -120,8 +120,15 @@ def smollm2(stem: Path) -> None:
         _quantize(made / "model.tflite", "dyn4b32", stem)
 
 
+def piper(stem: Path) -> None:
+    """A voice that is published as ONNX, and whose shapes depend on data."""
+    file = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
+    shutil.copyfile(hf_hub_download("rhasspy/piper-voices", file), f"{stem}.onnx")
+
+
 def main() -> None:
-    exporters = {each.__name__: each for each in (minilm, whisper_encoder, resnet50, smollm2)}
+    functions = minilm, whisper_encoder, resnet50, smollm2, piper
+    exporters = {each.__name__: each for each in functions}
     name, folder = sys.argv[1:]
     with torch.no_grad():
         exporters[name](Path(folder, name))

@@ -1,4 +1,4 @@
-"""Rewrites the files that derive from the operator table and plan.fbs. --check only compares."""
+"""Rewrites the files that derive from the operator tables and plan.fbs. --check only compares."""
 
 import sys
 import types
@@ -12,7 +12,7 @@ sys.modules["splice"].__path__ = [str(ROOT / "python/splice")]
 sys.meta_path[:] = [finder for finder in sys.meta_path if "editable" not in finder.__module__]
 sys.path.insert(0, str(ROOT))
 
-from tools.generators import delegate, operators, plan  # noqa: E402
+from tools.generators import delegate, onnx_operators, operators, plan  # noqa: E402
 
 
 def generated_files() -> dict[str, str]:
@@ -21,6 +21,7 @@ def generated_files() -> dict[str, str]:
         "include/splice/operators.h": operators.operators_header(),
         "vendors/reference/kernels.inc": operators.reference_kernels(),
         "docs/operators.md": operators.operators_page(),
+        "docs/onnx-operators.md": onnx_operators.operators_page(),
         "dispatch_core/bridges/tflite/operators.inc": delegate.operator_table(),
         "dispatch_core/plan/fields.h": plan.c_header(schema),
         "python/splice/planning/plan_fields.py": plan.python_module(schema),

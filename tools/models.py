@@ -1,6 +1,6 @@
 """Exports the modern set of models, which `./dev bench modern` measures, into a cache folder.
 
-It downloads about 600 MB of public weights from Hugging Face, and installs the stock converters in
+It downloads about 700 MB of public weights from Hugging Face, and installs the stock converters in
 a virtual environment of about 2 GB inside the folder. What is there already is kept.
 """
 
@@ -12,7 +12,7 @@ import tempfile
 import venv
 from pathlib import Path
 
-NAMES = ("minilm", "whisper_encoder", "resnet50", "smollm2")
+NAMES = ("minilm", "whisper_encoder", "resnet50", "smollm2", "piper")
 FOLDER_VARIABLE = "SPLICE_MODELS"
 
 # These versions work together. Torch is installed first, so that pip does not try others.

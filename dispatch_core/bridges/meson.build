@@ -39,3 +39,11 @@ shared_library(
   'settings.c',
   kwargs: bridge_options,
 )
+
+shared_library(
+  'splice_onnxruntime_provider',
+  'onnxruntime/context.c',
+  'onnxruntime/provider.c',
+  'settings.c',
+  kwargs: bridge_options,
+)

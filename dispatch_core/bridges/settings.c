@@ -56,3 +56,40 @@ const char **bridge_directories(SplicePool *pool) {
     *end = bundled;
     return directories;
 }
+
+const char **bridge_join(const char *const *first, const char *const *second, SplicePool *pool) {
+    const char *const *lists[] = {first, second};
+    size_t counts[] = {0, 0};
+    for (size_t i = 0; first && second && i < 2; i++) {
+        while (lists[i][counts[i]]) {
+            counts[i]++;
+        }
+    }
+    const char **joined =
+        first && second
+            ? (const char **)SplicePoolAllocate(pool, counts[0] + counts[1] + 1, sizeof *joined)
+            : NULL;
+    for (size_t i = 0; joined && i < counts[0] + counts[1]; i++) {
+        joined[i] = i < counts[0] ? first[i] : second[i - counts[0]];
+    }
+    return joined;
+}
+
+SpliceStatus bridge_threads(const char *name, const char *text, uint32_t *threads,
+                            SpliceError *error) {
+    return bridge_number(text, threads) && *threads > 0
+               ? SPLICE_OK
+               : SPLICE_FAIL(error, SPLICE_INVALID_ARGUMENT,
+                             "%s must be a whole number from 1, and is '%.80s'", name, text);
+}
+
+SpliceStatus bridge_read_environment(SplicePool *pool, SpliceModelOptions *options,
+                                     SpliceError *error) {
+    const char *threads = secure_getenv("SPLICE_THREADS");
+    if (threads && *threads) {
+        SPLICE_TRY(bridge_threads("SPLICE_THREADS", threads, &options->threads, error));
+    }
+    options->settings = bridge_split(secure_getenv("SPLICE_OPTIONS"), " \t\n", pool);
+    options->library_dirs = bridge_directories(pool);
+    return options->settings && options->library_dirs ? SPLICE_OK : SPLICE_NO_MEMORY(error);
+}

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #include "splice/helpers.h"
+#include "splice/model.h"
 
 /* Parses `text` into `*number`. Returns false unless it is one to nine decimal digits. */
 bool bridge_number(const char *text, uint32_t *number);
@@ -16,5 +17,16 @@ const char **bridge_split(const char *text, const char *separators, SplicePool *
 /* The directories on SPLICE_LIBRARY_PATH, followed by the directory of the bundled vendors.
  */
 const char **bridge_directories(SplicePool *pool);
+
+/* The strings of one list and then those of another. It is NULL if either of them is. */
+const char **bridge_join(const char *const *first, const char *const *second, SplicePool *pool);
+
+/* Parses the value of the setting called `name`. */
+SpliceStatus bridge_threads(const char *name, const char *text, uint32_t *threads,
+                            SpliceError *error);
+
+/* Sets the threads, the settings and the directories from the process's environment variables. */
+SpliceStatus bridge_read_environment(SplicePool *pool, SpliceModelOptions *options,
+                                     SpliceError *error);
 
 #endif

@@ -1,7 +1,8 @@
-"""Splice runs `.tflite` models on ML accelerators, through vendor libraries loaded at run time."""
+"""Splice runs TFLite and ONNX models on ML accelerators, through vendors loaded at run time."""
 
 from importlib.metadata import version
 
+from splice import onnxruntime
 from splice.errors import (
     Error,
     InputError,
@@ -57,4 +58,5 @@ __all__ = [
     "VendorWarning",
     "WaitTimeoutError",
     "load",
+    "onnxruntime",
 ]

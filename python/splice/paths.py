@@ -18,6 +18,7 @@ __all__ = [
     "kit_version_script",
     "library_dir",
     "litert_dir",
+    "onnxruntime_provider",
     "pkgconfig_dir",
     "program",
     "program_dir",
@@ -98,6 +99,11 @@ def litert_dir() -> Path:
 def tflite_delegate() -> Path:
     """The library to pass to TFLite's `load_delegate`."""
     return litert_dir() / "libsplice_tflite_delegate.so"
+
+
+def onnxruntime_provider() -> Path:
+    """The library to pass to ONNX Runtime's `register_execution_provider_library`."""
+    return litert_dir() / "libsplice_onnxruntime_provider.so"
 
 
 def _files(folder: Any, place: Path) -> Iterator[tuple[Path, Path]]:

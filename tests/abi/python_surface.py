@@ -9,7 +9,16 @@ import typer
 
 from splice.cli.app import app
 
-MODULES = "", ".compilers", ".conformance", ".conformance.numbers", ".dispatch", ".litert", ".paths"
+MODULES = (
+    "",
+    ".compilers",
+    ".conformance",
+    ".conformance.numbers",
+    ".dispatch",
+    ".litert",
+    ".onnxruntime",
+    ".paths",
+)
 
 
 def _parameters(name, function):

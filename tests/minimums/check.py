@@ -2,6 +2,7 @@
 
 from importlib import metadata
 
+import onnx.parser
 import pytest
 from packaging.requirements import Requirement
 from packaging.version import Version
@@ -44,3 +45,17 @@ def test_vela_and_compare(cli, saved):
     assert cli("disassemble", saved(adder(dtype="int8")), "--json").json["streams"]
     report = cli("compare", saved(adder(dtype="int8")), "--vendors", "ethos_u_sim", "--json").json
     assert (report["vendors"][0]["compared"], report["faults"]) == (1, [])
+
+
+def test_onnx(cli, saved):
+    text = """
+        <ir_version: 9, opset_import: ["" : 20]>
+        main (float[2, 2] x) => (float y) {
+            soft = Mish(x)
+            y = Det(soft)
+        }
+    """
+    path = saved(onnx.parser.parse_model(text).SerializeToString(), "model.onnx")
+    cli("inspect", path).assert_refused("does not implement: Det")
+    report = cli("compile", path, "--format", "onnxruntime", "-o", "out.onnx", "--json").json
+    assert (report["contexts"], [each["kind"] for each in report["leftovers"]]) == (1, ["Det"])

@@ -3,7 +3,9 @@
 import json
 
 import numpy as np
+import pytest
 
+import splice
 from tests.support.needs import need_module, need_shared
 from tools.models import default_folder
 
@@ -31,7 +33,11 @@ def libraries():
 
 
 def path_of(name):
-    return need_shared(f"onnx/{name}.onnx") if name in SHARED_MODELS else default_folder() / f"{name}.onnx"
+    if name in SHARED_MODELS:
+        return need_shared(f"onnx/{name}.onnx")
+    if not (path := default_folder() / f"{name}.onnx").exists():
+        pytest.skip(f"needs {path.name}: ./dev models minilm piper")
+    return path
 
 
 def oracle(model, optimizes=False, threads=1):
@@ -59,7 +65,9 @@ def inputs_for(name, seed=0):
     for port in oracle(path_of(name)).get_inputs():
         shape, dtype = shapes[port.name], port.type[len("tensor(") : -1]
         if dtype == "float":
-            values[port.name] = generator.random(shape, np.float32) * (255 if "yunet" in name else 1)
+            values[port.name] = generator.random(shape, np.float32) * (
+                255 if "yunet" in name else 1
+            )
         else:
             values[port.name] = generator.integers(0, 256, shape).astype(dtype)
     return values | ({"sr": np.array(16000)} if "sr" in values else {})
@@ -68,7 +76,7 @@ def inputs_for(name, seed=0):
 def distance(found, expected):
     """The largest difference, as a share of the expected values' range."""
     assert (found.shape, found.dtype) == (expected.shape, expected.dtype)
-    gaps = np.abs(found.astype(np.float64) - expected)
+    gaps = np.abs(found.astype(np.float64) - expected.astype(np.float64))
     return gaps.max(initial=0) / max(np.abs(expected.astype(np.float64)).max(initial=0), 1e-30)
 
 
@@ -108,7 +116,9 @@ class Sketch:
             name = f"{self.prefix}{len(self.nodes)}"
             names = [f"{name}_{i}" for i in range(outputs or 1)]
             inputs = list(map(self._name, operands))
-            node = self.onnx.helper.make_node(kind, inputs, names, name, domain=domain, **attributes)
+            node = self.onnx.helper.make_node(
+                kind, inputs, names, name, domain=domain, **attributes
+            )
             self.nodes.append(node)
             return names if outputs else names[0]
 
@@ -140,3 +150,19 @@ class Sketch:
 
     def model(self, *outputs):
         return self.proto(*outputs).SerializeToString()
+
+
+def kinds_in(model):
+    """The operators that vendors were given, in order."""
+    plan = model.plan
+    return [node.kind for node in plan.outline.unpack(p.sources for p in plan.partitions).nodes]
+
+
+def assert_agrees(g, *outputs, within=1e-5, **options):
+    """Runs a sketch in Splice and in ONNX Runtime, and gives the operators that Splice ran."""
+    data = g.model(*outputs)
+    with splice.load(data, threads=1, **options) as model:
+        pairs = zip(model.run(g.feeds), oracle(data).run(None, g.feeds), strict=True)
+        for number, (found, expected) in enumerate(pairs):
+            assert distance(found, expected) <= within, f"output {number}"
+        return kinds_in(model)

@@ -1,6 +1,5 @@
 #include "bridges/litert/invocation.h"
 
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -59,20 +58,6 @@ static SpliceStatus find_image(const LrtBytecode *bytecode, SplicePool *pool,
     return SPLICE_OK;
 }
 
-/* CompiledModel has no way to pass settings on, so they come from the process's environment. */
-static SpliceStatus read_settings(SplicePool *pool, SpliceModelOptions *options,
-                                  SpliceError *error) {
-    const char *threads = secure_getenv("SPLICE_THREADS");
-    if (threads && *threads &&
-        !(bridge_number(threads, &options->threads) && options->threads > 0)) {
-        return SPLICE_FAIL(error, SPLICE_INVALID_ARGUMENT,
-                           "SPLICE_THREADS must be a whole number from 1, and is '%.80s'", threads);
-    }
-    options->settings = bridge_split(secure_getenv("SPLICE_OPTIONS"), " \t\n", pool);
-    options->library_dirs = bridge_directories(pool);
-    return options->settings && options->library_dirs ? SPLICE_OK : SPLICE_NO_MEMORY(error);
-}
-
 static Port port_of(const SpliceModel *model, Side side, int index) {
     Port port = {0};
     port.ours = side == INPUTS ? SpliceModelGetInput(model, (uint32_t)index, &port.tensor)
@@ -110,7 +95,8 @@ static SpliceStatus load(Invocation *self, const LrtBytecode *bytecode, const in
     }
     SpliceModelOptions options = {.struct_size = sizeof options};
     SPLICE_TRY(find_image(bytecode, &self->pool, &options, error));
-    SPLICE_TRY(read_settings(&self->pool, &options, error));
+    /* CompiledModel has no way to pass settings on. */
+    SPLICE_TRY(bridge_read_environment(&self->pool, &options, error));
     SPLICE_TRY(SpliceModelOpen(&options, &self->model, error));
     SPLICE_TRY(SpliceModelLoad(self->model, NULL, 0, error));
     SPLICE_TRY(find_ports(self, INPUTS, counts[INPUTS], error));

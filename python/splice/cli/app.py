@@ -59,7 +59,7 @@ def _options(
         ),
     ] = False,
 ) -> None:
-    """Run .tflite models on ML accelerators, through vendor libraries."""
+    """Run TFLite and ONNX models on ML accelerators, through vendor libraries."""
 
 
 def _dispatch() -> str | int | None:

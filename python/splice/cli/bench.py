@@ -227,8 +227,12 @@ def _print_profile(kernels: list[dict[str, Any]]) -> None:
     if len(kernels) > report.MAX_OPERATOR_ROWS:
         title = f"The slowest {_SLOWEST} of {len(kernels):,} kernels; --json lists them all"
         listed = sorted(kernels, key=lambda kernel: -kernel["median_ms"])[:_SLOWEST]
+
+    def operator(kernel: dict[str, Any]) -> str:
+        return f"{kernel['operator']} {report.some_names(kernel.get('nodes', ()))}".rstrip()
+
     rows = [
-        (report.spans(k["ops"]), k["operator"], k["vendor"], k["kernel"], *cost(k["median_ms"]))
+        (report.spans(k["ops"]), operator(k), k["vendor"], k["kernel"], *cost(k["median_ms"]))
         for k in listed
     ]
     report.table(title, (">#", "Operator", "Vendor", "Kernel", ">ms", ">Share"), rows)

@@ -64,7 +64,7 @@ def compare(
         )
     else:
         fed = "the given inputs" if inputs else "random inputs"
-        _print(comparisons, flat, faults, saved, fed)
+        _print(plan, comparisons, flat, faults, saved, fed)
     if faults:
         raise typer.Exit(1)
 
@@ -141,12 +141,16 @@ def _save(fault: "Fault", comparison: "Comparison", folder: Path) -> dict[str, s
     return {"model": model, "inputs": inputs, "command": shlex.join(words + subject.arguments())}
 
 
-def _name(fault: "Fault") -> str:
+def _name(fault: "Fault", plan: splice.Plan) -> str:
     noun = "operator" if len(fault.operators) == 1 else "operators"
-    return f"{noun} {report.spans(fault.operators)} ({', '.join(fault.kinds)})"
+    nodes = report.some_names(
+        each.name for each in plan.placements if each.index in fault.operators
+    )
+    return f"{noun} {report.spans(fault.operators)} ({', '.join(fault.kinds)}) {nodes}".rstrip()
 
 
 def _print(
+    plan: splice.Plan,
     comparisons: list["Comparison"],
     flat: list[int],
     faults: list["Fault"],
@@ -169,7 +173,7 @@ def _print(
         return
     first, *later = faults
     together = "" if len(first.operators) == 1 else ", only when they run together"
-    report.say(f"\nFirst to depart: {_name(first)} on {first.vendor}{together}", "bold red")
+    report.say(f"\nFirst to depart: {_name(first, plan)} on {first.vendor}{together}", "bold red")
     report.say_message(f"Rule {first.rule}: {first.message}")
     if saved:
         report.say(f"Saved {saved['model']}. Repeat with:")
@@ -179,5 +183,8 @@ def _print(
         report.table(
             f"Others that depart, each on the inputs that reference had{more}",
             ["Where", "Vendor", "Rule", "How"],
-            [(_name(f), f.vendor, f.rule, report.one_line(f.message)) for f in later[:_MAX_LISTED]],
+            [
+                (_name(f, plan), f.vendor, f.rule, report.one_line(f.message))
+                for f in later[:_MAX_LISTED]
+            ],
         )

@@ -1,8 +1,9 @@
 """`splice compile`: plan a model now, so that running it later needs no Python."""
 
 import enum
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,6 +12,7 @@ import typer
 from splice.cli import options, outputs, report
 from splice.errors import InputError
 from splice.litert import wrap_plan
+from splice.onnxruntime import compile_model
 from splice.planning.plan import Plan
 from splice.runtime.compiled import image
 from splice.runtime.compiled.c_header import c_header, identifier
@@ -22,6 +24,7 @@ class Format(str, enum.Enum):
     SPLICE = "splice"
     C = "c"
     LITERT = "litert"
+    ONNXRUNTIME = "onnxruntime"
 
 
 @options.with_loading
@@ -33,7 +36,8 @@ def compile(
         Format,
         typer.Option(
             "--format",
-            help="A .splice file, a C header that holds one, or a .tflite that LiteRT dispatches.",
+            help="A .splice file, a C header that holds one, a .tflite that LiteRT dispatches, or "
+            "an .onnx for Splice's provider in ONNX Runtime.",
         ),
     ] = Format.SPLICE,
     signature: Annotated[
@@ -58,6 +62,9 @@ def compile(
     loading = replace(
         loading, signature=signature[0] if signature else None, input_shapes=first_shapes
     )
+    if form is Format.ONNXRUNTIME:
+        _for_onnxruntime(model, loading, lists, output, as_json)
+        return
     with loading.load(model) as loaded:
         # The C and LiteRT formats get only the first graph, unless the options ask for more.
         is_complete = form is Format.SPLICE and not lists
@@ -86,6 +93,54 @@ def compile(
     report.say(f"Wrote {output}: {report.counted(len(data), 'byte')}")
     if len(plans) > 1:
         report.say_entries(plans)
+    _say_needs(vendors, left_out)
+
+
+def _for_onnxruntime(
+    model: Path,
+    loading: options.Loading,
+    lists: dict[str, list[list[int]]],
+    output: Path,
+    as_json: bool,
+) -> None:
+    arguments: dict[str, Any] = loading.arguments | {"input_shapes": lists}
+    compiled = compile_model(model, **arguments)
+    if not compiled.images:
+        raise InputError(f"{model} is compiled already; give the model that it was compiled from")
+    write_atomically(output, compiled.data)
+    stored = [each for data in compiled.images for each in image.spell(image.unpack(data).settings)]
+    left_out = [setting for setting in loading.settings or () if setting not in stored]
+    vendors = _vendors_used(compiled.plans)
+    if as_json:
+        facts = {
+            "output": str(output),
+            "format": Format.ONNXRUNTIME.value,
+            "bytes": len(compiled.data),
+        }
+        leftovers = list(map(asdict, compiled.leftovers))
+        shares = {"contexts": len(compiled.images), "vendors": vendors, "leftovers": leftovers}
+        report.print_json({**facts, **shares, "settings": sorted({*stored}), "left_out": left_out})
+        return
+    contexts = report.counted(len(compiled.images), "EPContext node")
+    report.say(f"Wrote {output}: {report.counted(len(compiled.data), 'byte')}, with {contexts}")
+    _say_needs(vendors, left_out)
+    groups = defaultdict(list)
+    for each in compiled.leftovers:
+        groups[each.kind, each.reason].append(each)
+    rows = [
+        (
+            report.spans([each.index for each in own]),
+            kind,
+            report.some_names(e.name for e in own),
+            why,
+        )
+        for (kind, why), own in groups.items()
+    ]
+    if rows:
+        report.table("Left to ONNX Runtime", ("#", "Operator", "Node", "Why"), rows)
+
+
+def _say_needs(vendors: Sequence[dict[str, Any]], left_out: Sequence[str]) -> None:
     for used in vendors:
         report.say(f"Needs {used['vendor']}: {report.counted(used['operators'], 'operator')}")
     if left_out:

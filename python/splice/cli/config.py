@@ -30,6 +30,9 @@ def config(
     program_dir: Annotated[bool, _flag("program-dir", "The bundled C programs.")] = False,
     tflite_delegate: Annotated[bool, _flag("tflite-delegate", "For load_delegate.")] = False,
     litert_dir: Annotated[bool, _flag("litert-dir", "LiteRT's dispatch_library_path.")] = False,
+    onnxruntime_provider: Annotated[
+        bool, _flag("onnxruntime-provider", "ONNX Runtime's execution provider.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Print where the headers and libraries are, one path a line. With no option, list it all."""
@@ -47,6 +50,7 @@ def config(
         "program_dir": (program_dir, str(paths.program_dir())),
         "tflite_delegate": (tflite_delegate, str(paths.tflite_delegate())),
         "litert_dir": (litert_dir, str(paths.litert_dir())),
+        "onnxruntime_provider": (onnxruntime_provider, str(paths.onnxruntime_provider())),
     }
     asked = {name: value for name, (wanted, value) in answers.items() if wanted}
     shown = asked or {name: value for name, (_, value) in answers.items()}
@@ -55,4 +59,4 @@ def config(
         return
     for name, value in shown.items():
         for line in [value] if isinstance(value, str) else value:
-            print(line if asked else f"--{name.replace('_', '-'):<19}{line}")
+            print(line if asked else f"--{name.replace('_', '-'):<22}{line}")

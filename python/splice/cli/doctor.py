@@ -30,7 +30,7 @@ _COMPILERS = {
 def doctor(
     model: Annotated[
         Path | None,
-        typer.Argument(metavar="[MODEL]", help="Also say how much of this .tflite each can take."),
+        typer.Argument(metavar="[MODEL]", help="Also say how much of this model each can take."),
     ] = None,
     vendors: Annotated[
         str | None, typer.Option(metavar="A,B", help="Only these vendors. Default: all.")

@@ -227,7 +227,11 @@ def _print_operators(plan: splice.Plan, in_full: bool) -> None:
         rows = _operator_rows(plan)
     if plan.policy != "preference":
         headings.append("Measured, us" if plan.policy == "tuned" else "Estimated, us")
-    report.table(title, headings, [row[: len(headings)] for row in rows])
+    cells = [(*row[:2], names, *row[2 : len(headings)]) for *row, names in rows]
+    if any(each.name for each in plan.placements):
+        report.table(title, [*headings[:2], "Node", *headings[2:]], cells)
+    else:
+        report.table(title, headings, [(*row[:2], *row[3:]) for row in cells])
 
 
 def _exactness(placement: splice.Placement) -> str:
@@ -247,8 +251,12 @@ def _operator_rows(plan: splice.Plan) -> list[tuple[object, ...]]:
         )
         indices = report.spans([member.index for member in members])
         expected = _expected(_vendor(plan, members[0]), members)
-        rows.append((indices, kind, *where, reason, expected))
+        rows.append((indices, kind, *where, reason, expected, _names(members)))
     return rows
+
+
+def _names(members: list[splice.Placement]) -> str:
+    return report.some_names(each.name for each in members)
 
 
 def _kind_rows(plan: splice.Plan) -> list[tuple[object, ...]]:
@@ -264,7 +272,8 @@ def _kind_rows(plan: splice.Plan) -> list[tuple[object, ...]]:
         indices = {member.index for member in members}
         where = (vendor, exact) if vendor else ("-", "-")
         expected = _expected(vendor, members)
-        rows.append((_first_spans(indices), kind, len(indices), *where, reason, expected))
+        facts = len(indices), *where, reason, expected
+        rows.append((_first_spans(indices), kind, *facts, _names(members)))
     return rows
 
 

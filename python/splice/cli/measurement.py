@@ -125,7 +125,9 @@ def _profile(plan: splice.Plan, runs: Sequence[Run]) -> list[dict[str, Any]]:
         vendor = plan.partitions[each.partition].label
         key = each.ops, kinds_of(outline, each.nodes), vendor, each.kernel
         totals[key] = totals.get(key, 0) + each.seconds * 1e3
+    names = {each.index: each.name for each in plan.placements if each.name}
     return [
         {"ops": ops, "operator": kinds, "vendor": vendor, "kernel": kernel, "median_ms": ms}
+        | ({"nodes": [names.get(index, "") for index in ops]} if names else {})
         for (ops, kinds, vendor, kernel), ms in totals.items()
     ]

@@ -16,7 +16,7 @@ from splice.cli.pictures import PixelScaling
 from splice.planning.hosting import DEFAULT_TIMEOUT, Hosting
 
 ModelPath = Annotated[
-    Path, typer.Argument(metavar="MODEL", help="A .tflite, .litertlm or .splice file.")
+    Path, typer.Argument(metavar="MODEL", help="A .tflite, .litertlm, .onnx or .splice file.")
 ]
 Vendors = Annotated[
     str | None,
@@ -197,27 +197,33 @@ class Loading:
         isolate = self.isolate if self.isolate_only is None else names(self.isolate_only)
         return Hosting(isolate, self.launcher, self.timeout)
 
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """For `splice.load`."""
+        return {
+            "vendors": None if self.vendors is None else names(self.vendors),
+            "strict": self.strict,
+            "threads": self.threads,
+            "library_dirs": self.library_dirs or (),
+            "options": self.vendor_options,
+            "input_shapes": self.shapes,
+            "signature": self.signature,
+            "custom_op_libraries": self.custom_ops or (),
+            "placement": self.placement,
+            "tune": self.tune,
+            "precision": names(self.precision or ""),
+            "pin": _pins(self.pins),
+            "max_partitions": self.max_partitions,
+            "max_partition_ops": self.max_partition_ops,
+            "isolate": self.hosting.isolate,
+            "launcher": self.launcher,
+            "timeout": self.timeout,
+        }
+
     def load(self, model: Path | bytes, pin: dict[int, str] | None = None) -> splice.Model:
-        return splice.load(
-            model,
-            None if self.vendors is None else names(self.vendors),
-            strict=self.strict,
-            threads=self.threads,
-            library_dirs=self.library_dirs or (),
-            options=self.vendor_options,
-            input_shapes=self.shapes,
-            signature=self.signature,
-            custom_op_libraries=self.custom_ops or (),
-            placement=self.placement,
-            tune=self.tune,
-            precision=names(self.precision or ""),
-            pin=pin or _pins(self.pins),
-            max_partitions=self.max_partitions,
-            max_partition_ops=self.max_partition_ops,
-            isolate=self.hosting.isolate,
-            launcher=self.launcher,
-            timeout=self.timeout,
-        )
+        arguments = self.arguments
+        arguments["pin"] = pin or arguments["pin"]
+        return splice.load(model, **arguments)
 
 
 def with_loading(command: Callable[..., None]) -> Callable[..., None]:

@@ -92,6 +92,12 @@ def shortened(name: str, width: int = 40) -> str:
     return name if len(name) <= width else "..." + name[3 - width :]
 
 
+def some_names(names: Iterable[str]) -> str:
+    """The first of some nodes' names, and how many more there are."""
+    first, *others = [each for each in dict.fromkeys(names) if each] or [""]
+    return shortened(first) + (f" and {len(others)} more" if others else "")
+
+
 def spans(indices: Sequence[int]) -> str:
     """[0, 1, 2, 5] as "0-2, 5"."""
     runs: list[list[int]] = []

@@ -1,4 +1,5 @@
-"""Constants that passes compute from weights, such as a filter with a batch normalisation folded in.
+"""Constants that passes compute from weights, such as a filter with a batch normalisation folded
+in.
 
 Each shape has a plan of its own, and they must share such a constant: to save the memory and the
 time, and because vendors know a constant by its address.

@@ -41,12 +41,17 @@ def staged_plan(
 
 
 def waiting_plan(
-    entry: Entry, shapes: Mapping[int, Shape], refusal: ModelError, load: Callable[[Stage], ReadyPlan]
+    entry: Entry,
+    shapes: Mapping[int, Shape],
+    refusal: ModelError,
+    load: Callable[[Stage], ReadyPlan],
 ) -> StagedPlan:
     """An empty plan, for a model that runs at none of the shapes that were guessed for it. A run
     with other shapes makes its own plan, and a run with these fails.
     """
-    reason = f"the model needs other lengths on its dynamic axes; give input_shapes. With 1: {refusal}"
+    reason = (
+        f"the model needs other lengths on its dynamic axes; give input_shapes. With 1: {refusal}"
+    )
 
     def trace(_: Callable[[Stage], Array]) -> Stage:
         raise InputError(f"the model cannot take these shapes: {refusal}")

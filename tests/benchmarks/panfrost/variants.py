@@ -1,4 +1,4 @@
-"""Finds the programs that `mali_opencl` builds on a GPU, by loading models on a recording driver."""
+"""Finds the programs that `mali_opencl` builds on a GPU, by loading models on a recorder."""
 
 import os
 import tempfile

@@ -21,12 +21,28 @@ from splice.ir.operators.spec import require
 LAST_OPSET = 29
 # The operators that are expanded into the bodies that ONNX gives them.
 STANDARD_FUNCTIONS = frozenset(
-    """
-    AffineGrid Attention BlackmanWindow CausalConvWithState Celu CenterCropPad DynamicQuantizeLinear
-    GeGLU GroupNormalization HammingWindow HannWindow LinearAttention
-    MeanVarianceNormalization Mish NegativeLogLikelihoodLoss RotaryEmbedding Shrink
-    SoftmaxCrossEntropyLoss SwiGLU Swish
-    """.split()
+    [
+        "AffineGrid",
+        "Attention",
+        "BlackmanWindow",
+        "CausalConvWithState",
+        "Celu",
+        "CenterCropPad",
+        "DynamicQuantizeLinear",
+        "GeGLU",
+        "GroupNormalization",
+        "HammingWindow",
+        "HannWindow",
+        "LinearAttention",
+        "MeanVarianceNormalization",
+        "Mish",
+        "NegativeLogLikelihoodLoss",
+        "RotaryEmbedding",
+        "Shrink",
+        "SoftmaxCrossEntropyLoss",
+        "SwiGLU",
+        "Swish",
+    ]
 )
 
 Convert: TypeAlias = Callable[[Body], tuple[Graph, list[str]]]  # It also gives what it lacks.
@@ -98,7 +114,7 @@ def standard(node: Node, convert: Convert) -> Expansion:
     def expand(tracing: Tracing, inputs: Sequence[int], outputs: Sequence[Tensor]) -> list[int]:
         context = Context(tracing, outputs[0].name)
         given = [None if each == NO_TENSOR else context.operand(each) for each in inputs]
-        key = tuple(each and (CODES[each.type], each.shape) for each in given)
+        key = tuple((CODES[each.type], each.shape) if each else None for each in given)
         if (graph := graphs.get(key)) is None:
             graph, lacking = convert(_body(node, key))
             if lacking:
@@ -129,8 +145,12 @@ def _body(node: Node, types: Sequence[tuple[int, tuple[int, ...]] | None]) -> Bo
     function = onnx.FunctionProto.FromString(data)
     require(function.node, "ONNX cannot define it for these operands and attributes")
     # A body need not write an optional output that the node leaves out, so it gives another twice.
-    wanted = [inner if outer else "" for inner, outer in zip(function.output, node.outputs, strict=False)]
+    wanted = [
+        inner if outer else "" for inner, outer in zip(function.output, node.outputs, strict=False)
+    ]
     function.output[:] = [each or max(wanted) for each in wanted]
     reader = Reader(Constants(None))
-    defaults = [each.default_value for each in schema.attributes.values() if each.default_value.name]
+    defaults = [
+        each.default_value for each in schema.attributes.values() if each.default_value.name
+    ]
     return reader.function(function, reader.attributes(defaults) | node.attributes, {"": version})

@@ -1,4 +1,4 @@
-"""Makes a graph of the IR from each `Body`. It has an operator, with an expansion, for each node."""
+"""Makes a graph of the IR from each `Body`. Each node is an operator with an expansion."""
 
 import itertools
 from collections.abc import Mapping, Sequence
@@ -126,7 +126,9 @@ def _custom(node: Node, declared: Mapping[str, Tensor]) -> Expansion:
         from flatbuffers import flexbuffers
 
         options = bytes(flexbuffers.Dumps(plain))
-        op = Operator("CUSTOM", (), (), custom_name=name, custom_options=options, is_registered=True)
+        op = Operator(
+            "CUSTOM", (), (), custom_name=name, custom_options=options, is_registered=True
+        )
         results = [known or stored for known, stored in zip(types, outputs, strict=True)]
         return list(tracing.call(op, list(inputs), results))
 

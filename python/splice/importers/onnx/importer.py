@@ -1,4 +1,4 @@
-"""The entry to the ONNX importer. It is imported with Splice, and the `onnx` package is optional."""
+"""The entry to the ONNX importer. It imports the optional `onnx` package only when it is used."""
 
 from importlib.util import find_spec
 from pathlib import Path

@@ -34,8 +34,12 @@ def repeat(
     if not is_worth_unrolling:
         attributes[NOT_WORTH_UNROLLING] = 1
     graphs = {
-        "cond_subgraph_index": _graph(context, lambda v: [condition(v[:count], v[count:])], total, 1),
-        "body_subgraph_index": _graph(context, lambda v: body(v[:count], v[count:]), total, count, True),
+        "cond_subgraph_index": _graph(
+            context, lambda v: [condition(v[:count], v[count:])], total, 1
+        ),
+        "body_subgraph_index": _graph(
+            context, lambda v: body(v[:count], v[count:]), total, count, True
+        ),
     }
     op = Operator("WHILE", (), (), attributes, subgraphs=graphs)
     inputs = [*(each.plain() for each in values), *fixed]
@@ -44,7 +48,11 @@ def repeat(
 
 
 def _graph(
-    outer: Context, function: Callable[[Values], Values], given: int, made: int, passes_on: bool = False
+    outer: Context,
+    function: Callable[[Values], Values],
+    given: int,
+    made: int,
+    passes_on: bool = False,
 ) -> Graph:
     """A graph of one operator. If it `passes_on`, the inputs after the first `made` are outputs."""
     name, opset = outer.name, outer.opset
@@ -84,19 +92,25 @@ def scan(step: Step, states: Values, sequences: Values, fixed: Values) -> tuple[
         start = (number * _STEPS_PER_TRIP).reshape((1,))
         filled = [
             whole.apply(
-                "DYNAMIC_UPDATE_SLICE", part, arrays.concatenate([start, *[zero] * (part.rank - 1)], 0)
+                "DYNAMIC_UPDATE_SLICE",
+                part,
+                arrays.concatenate([start, *[zero] * (part.rank - 1)], 0),
             )
             for whole, part in zip(values[carried:], outputs, strict=True)
         ]
         return [number + 1, *new_states, *filled]
 
     values = [context.constant(0, np.int32), *states, *blanks]
-    values = repeat(lambda v, _: v[0] < trips, trip, values, [*rest, *fixed], is_worth_unrolling=False)
+    values = repeat(
+        lambda v, _: v[0] < trips, trip, values, [*rest, *fixed], is_worth_unrolling=False
+    )
     joined = [arrays.concatenate(pair, 0) for pair in zip(first, values[carried:], strict=True)]
     return values[1:carried], joined
 
 
-def _unrolled(step: Step, states: Values, sequences: Values, fixed: Values) -> tuple[Values, Values]:
+def _unrolled(
+    step: Step, states: Values, sequences: Values, fixed: Values
+) -> tuple[Values, Values]:
     if not sequences[0].shape[0]:  # One step on zeros gives the outputs' types and shapes.
         zeros = [each.context.full(each.shape[1:], 0, each.dtype) for each in sequences]
         return states, [each.unsqueeze(0)[:0] for each in step(states, zeros, fixed)[1]]

@@ -30,7 +30,7 @@ _CONSTANT_TYPES = {
 
 def parse(data: bytes | memoryview) -> onnx.ModelProto:
     try:
-        proto = onnx.ModelProto.FromString(bytes(data))
+        proto: onnx.ModelProto = onnx.ModelProto.FromString(bytes(data))
     except DecodeError:
         raise ModelError("it starts as an ONNX model does, but is truncated or damaged") from None
     if not proto.graph.output or not proto.opset_import:
@@ -61,7 +61,9 @@ def read_model(proto: onnx.ModelProto, folder: Path | None) -> Model:
     scope = _Scope(opsets_of(proto.opset_import))
     graph = Reader(Constants(folder), proto.functions).graph(proto.graph, scope)
     metadata = {text(each.key): text(each.value).encode() for each in proto.metadata_props}
-    return Model(graph, {key: value for key, value in metadata.items() if key.isprintable() and key})
+    return Model(
+        graph, {key: value for key, value in metadata.items() if key.isprintable() and key}
+    )
 
 
 @dataclass(frozen=True)

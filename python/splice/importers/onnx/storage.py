@@ -12,7 +12,9 @@ _AS_FLOAT32 = ("float16", "bfloat16")
 _SUB_BYTE = {"int4": np.int8, "int2": np.int8, "uint4": np.uint8, "uint2": np.uint8}
 # These only read the values of such a constant, so one byte for each element loses nothing.
 _READ_SUB_BYTE = ("DequantizeLinear", f"{MICROSOFT}.DequantizeLinear", "splice.BlockwiseMatMul")
-_PLAIN = frozenset(str(each) for each in ElementType if each.has_dtype and "complex" not in str(each))
+_PLAIN = frozenset(
+    str(each) for each in ElementType if each.has_dtype and "complex" not in str(each)
+)
 _PRODUCTS = ("MatMul", "Gemm", f"{MICROSOFT}.DynamicQuantizeMatMul")
 
 

@@ -188,7 +188,9 @@ class Value:
 
     # ---- Operators of the table ----
 
-    def apply(self, kind: str, *others: Any, dtype: DTypeLike | None = None, **named: Any) -> "Value":
+    def apply(
+        self, kind: str, *others: Any, dtype: DTypeLike | None = None, **named: Any
+    ) -> "Value":
         """An operator with this as its first input, and by default with a result of its type."""
         inputs = [each.plain() if isinstance(each, Value) else each for each in (self, *others)]
         result = self.type if dtype is None else _TYPES[np.dtype(dtype)]
@@ -212,7 +214,9 @@ class Value:
     def widened(self) -> "Value":
         """The same numbers, in a type that the table's arithmetic takes."""
         if self.type in (ElementType.FLOAT64, ElementType.UINT64):
-            raise UnsupportedError(f"it computes in {self.type}, which Splice only stores and casts")
+            raise UnsupportedError(
+                f"it computes in {self.type}, which Splice only stores and casts"
+            )
         return self.astype(_WIDER.get(self.dtype.name, self.dtype))
 
     def elementwise(self, kind: str, *others: Operand, **attributes: Any) -> "Value":
@@ -269,10 +273,10 @@ class Value:
             return self.elementwise("ABS")
         return self if self.dtype.kind == "u" else self.maximum(-self)
 
-    def __lt__(self, other: Operand) -> "Value":
+    def __lt__(self, other: "Value | float") -> "Value":
         return self.elementwise("LESS", other)
 
-    def __gt__(self, other: Operand) -> "Value":
+    def __gt__(self, other: "Value | float") -> "Value":
         return self.elementwise("GREATER", other)
 
     def __and__(self, other: Operand) -> "Value":

@@ -57,12 +57,18 @@ def axes_of(
 ) -> list[Axis]:
     """The spatial axes of `x`, which has its channels first."""
     rank = x.rank - 2
-    strides, dilations, pads = strides or (1,) * rank, dilations or (1,) * rank, pads or (0,) * 2 * rank
+    strides, dilations, pads = (
+        strides or (1,) * rank,
+        dilations or (1,) * rank,
+        pads or (0,) * 2 * rank,
+    )
     require(
         rank > 0 and len(taps) == len(strides) == len(dilations) == rank and len(pads) == 2 * rank,
         f"its window {taps} and its other attributes do not fit an input of {x.shape}",
     )
-    require(min(*taps, *strides, *dilations) > 0, "its window, strides and dilations must be positive")
+    require(
+        min(*taps, *strides, *dilations) > 0, "its window, strides and dilations must be positive"
+    )
     require(min(pads) >= 0, "its padding is negative")
     axes = []
     for i, length in enumerate(x.shape[2:]):
@@ -78,7 +84,11 @@ def axes_of(
 def margins_for(auto_pad: str, total: int) -> tuple[int, int] | None:
     """How `auto_pad` shares out some padding, or None if it leaves that to `pads`."""
     half = total // 2
-    known = {"SAME_UPPER": (half, total - half), "SAME_LOWER": (total - half, half), "VALID": (0, 0)}
+    known = {
+        "SAME_UPPER": (half, total - half),
+        "SAME_LOWER": (total - half, half),
+        "VALID": (0, 0),
+    }
     require(auto_pad in (*known, "NOTSET", ""), f"its auto_pad '{auto_pad}' is unknown")
     return known.get(auto_pad)
 

@@ -1,9 +1,13 @@
-"""Gives each constant its final form: dequantised if no integer operator took it, and dense."""
+"""Gives each constant its final form: dequantised if no integer operator took it, dense, and
+merged with its equals if it is small.
+"""
 
+from collections.abc import Hashable
 from dataclasses import replace
 
 from splice.ir.derived import dense
-from splice.ir.graph import Graph, Operator
+from splice.ir.graph import NO_TENSOR, Graph, Operator
+from splice.ir.limits import MAX_RANK
 from splice.ir.weights import real_values
 from splice.passes.dead_code import needed_operators
 
@@ -16,8 +20,23 @@ def settle_constants(graph: Graph) -> Graph:
             tensors[op.outputs[0]] = replace(tensors[op.outputs[0]], data=real_values(stored))
         else:
             operators.append(op)
-    for index in {*graph.outputs, *(index for op in operators for index in op.inputs if index >= 0)}:
-        data = tensors[index].data
-        if data is not None and tensors[index].is_constant and not data.flags.c_contiguous:
-            tensors[index] = replace(tensors[index], data=dense(data))
-    return replace(graph, tensors=tuple(tensors), operators=tuple(operators))
+    numbers = {NO_TENSOR: NO_TENSOR}
+    lists: dict[Hashable, int] = {}
+    for index in (*(index for op in operators for index in op.inputs), *graph.outputs):
+        if index in numbers:
+            continue
+        tensor, numbers[index] = tensors[index], index
+        if tensor.data is None or tensor.is_state:
+            continue
+        if not tensor.data.flags.c_contiguous:
+            tensors[index] = replace(tensor, data=dense(tensor.data))
+        if tensor.size <= MAX_RANK and tensor.quantization is None:  # Such as a shape or some axes.
+            numbers[index] = lists.setdefault(
+                (tensor.type, tensor.shape, tensor.data.tobytes()), index
+            )
+
+    def merged(op: Operator) -> Operator:
+        inputs = tuple(map(numbers.__getitem__, op.inputs))
+        return op if inputs == op.inputs else replace(op, inputs=inputs)
+
+    return replace(graph, tensors=tuple(tensors), operators=tuple(map(merged, operators)))

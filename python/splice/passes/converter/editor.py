@@ -38,8 +38,10 @@ class Editor:
                 self.emit(op)
 
     def finish(self) -> Graph:
-        tensors, operators, outputs = map(tuple, (self.tensors, self._new, self._outputs))
-        return replace(self._graph, tensors=tensors, operators=operators, outputs=outputs)  # type: ignore[arg-type]
+        tensors, operators = tuple(self.tensors), tuple(self._new)
+        return replace(
+            self._graph, tensors=tensors, operators=operators, outputs=tuple(self._outputs)
+        )
 
     def emit(self, op: Operator) -> bool:
         self._new.append(op)
@@ -78,7 +80,11 @@ class Editor:
         """Lets `other`, which has the same contents, stand for a tensor."""
         if index in self._outputs:
             # In a subgraph, each output needs an operator of its own that writes it.
-            if other in self._outputs or other not in self.producers or self._outputs.count(index) > 1:
+            if (
+                other in self._outputs
+                or other not in self.producers
+                or self._outputs.count(index) > 1
+            ):
                 return self._emit_reshape(other, index, source)
             self._outputs[self._outputs.index(index)] = other
         self._aliases[index] = other
@@ -95,7 +101,9 @@ class Editor:
         if self.tensors[index].shape == tuple(shape):
             return index
         if (data := self.data(index)) is not None:
-            return self.add(replace(self.tensors[index], shape=tuple(shape), data=data.reshape(shape)))
+            return self.add(
+                replace(self.tensors[index], shape=tuple(shape), data=data.reshape(shape))
+            )
         result = self.like(index, tuple(shape))
         self._emit_reshape(index, result, source)
         return result

@@ -1,5 +1,5 @@
-"""Fuses into a layer the scaling, the bias and the activation that follow it, and the transpose of a
-flattened image that comes before it.
+"""Fuses into a layer the scaling, the bias and the activation that follow it, and the transpose of
+a flattened image that comes before it.
 """
 
 import math
@@ -104,11 +104,16 @@ def _reordered_columns(weights: Array, lengths: Shape, order: Shape) -> Array:
 def _absorb_transpose(editor: Editor, op: Operator) -> bool:
     """An image that is flattened in another order needs only its weights in that order."""
     flatten = editor.sole_producer(op.inputs[0])
-    transpose = flatten and editor.only_reshapes(flatten) and editor.sole_producer(flatten.inputs[0])
+    transpose = (
+        flatten and editor.only_reshapes(flatten) and editor.sole_producer(flatten.inputs[0])
+    )
     if not transpose or transpose.kind != "TRANSPOSE":
         return False
     order, flat = editor.ints(transpose.inputs[1]), editor.tensors[op.inputs[0]].shape
-    moved, dequantize = editor.tensors[transpose.outputs[0]].shape, editor.producers.get(op.inputs[1])
+    moved, dequantize = (
+        editor.tensors[transpose.outputs[0]].shape,
+        editor.producers.get(op.inputs[1]),
+    )
     is_stored = dequantize is not None and dequantize.kind == "DEQUANTIZE"
     weights = editor.tensors[dequantize.inputs[0] if dequantize and is_stored else op.inputs[1]]
     scaling = weights.quantization

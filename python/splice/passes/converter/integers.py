@@ -1,7 +1,7 @@
 """Makes an integer operator of each float one that stands between DEQUANTIZE and QUANTIZE.
 
-Integer operators are int8, which is what most vendors take. A uint8 tensor has an int8 twin, and the
-conversion between the two remains only where something else needs the uint8 one.
+Integer operators are int8, which is what most vendors take. A uint8 tensor has an int8 twin, and
+the conversion between the two remains only where something else needs the uint8 one.
 """
 
 import math
@@ -21,16 +21,40 @@ from splice.passes.corrections import Site, correction
 _INT8, _UINT8, _FLOAT32 = ElementType.INT8, ElementType.UINT8, ElementType.FLOAT32
 # These only move the elements of their first input, so they give the same result on either side of
 # a conversion.
-_MOVERS = """
-    DEPTH_TO_SPACE GATHER MAX_POOL_2D MIRROR_PAD PAD RESHAPE RESIZE_NEAREST_NEIGHBOR SLICE
-    SPACE_TO_DEPTH STRIDED_SLICE TRANSPOSE
-""".split()
+_MOVERS = [
+    "DEPTH_TO_SPACE",
+    "GATHER",
+    "MAX_POOL_2D",
+    "MIRROR_PAD",
+    "PAD",
+    "RESHAPE",
+    "RESIZE_NEAREST_NEIGHBOR",
+    "SLICE",
+    "SPACE_TO_DEPTH",
+    "STRIDED_SLICE",
+    "TRANSPOSE",
+]
 _HOISTED = ("RESHAPE", "SLICE", "TRANSPOSE")  # A QUANTIZE goes before these, to find its operator.
 _MAX_HOISTS = 4
-_COMPUTED = """
-    ADD AVERAGE_POOL_2D BATCH_MATMUL CONCATENATION GELU HARD_SWISH LEAKY_RELU LOGISTIC MEAN MUL PRELU
-    RELU RELU6 RESIZE_BILINEAR SOFTMAX SUB TANH
-""".split()
+_COMPUTED = [
+    "ADD",
+    "AVERAGE_POOL_2D",
+    "BATCH_MATMUL",
+    "CONCATENATION",
+    "GELU",
+    "HARD_SWISH",
+    "LEAKY_RELU",
+    "LOGISTIC",
+    "MEAN",
+    "MUL",
+    "PRELU",
+    "RELU",
+    "RELU6",
+    "RESIZE_BILINEAR",
+    "SOFTMAX",
+    "SUB",
+    "TANH",
+]
 _FEW_BITS = 2**8
 
 
@@ -71,13 +95,17 @@ class _Converter:
         if editor.tensors[result].type is editor.tensors[twin].type:
             return editor.alias(result, twin, op.source)
         self._twins[result] = twin
-        self._convert(twin, result, op.source)
+        # A conversion that has been moved past `op` still belongs to its own node.
+        earlier = editor.producers.get(op.inputs[0]) if op.kind in _MOVERS else None
+        self._convert(twin, result, (earlier or op).source)
         return True
 
     def dequantize(self, editor: Editor, op: Operator) -> bool:
         stored = op.inputs[0]
         if not editor.tensors[stored].is_constant:
-            stored = self._twins.get(stored, stored) if editor.tensors[stored].type is _UINT8 else stored
+            stored = (
+                self._twins.get(stored, stored) if editor.tensors[stored].type is _UINT8 else stored
+            )
         return self._deliver(stored, op)
 
     def move(self, editor: Editor, op: Operator) -> bool:
@@ -85,7 +113,11 @@ class _Converter:
         twin = self._twins.get(op.inputs[0]) if given.type is not _INT8 else None
         if twin is None and op.kind == "MAX_POOL_2D":
             twin = self._padded_twin(op.inputs[0])
-        if twin is None or not same_scale(given, result) or not _has_one_scale(editor.tensors[twin]):
+        if (
+            twin is None
+            or not same_scale(given, result)
+            or not _has_one_scale(editor.tensors[twin])
+        ):
             return False
         if op.kind == "RESHAPE":
             return self._deliver(editor.reshaped(twin, result.shape, op.source), op)
@@ -127,9 +159,11 @@ class _Converter:
             inputs = self._quantized(op.inputs[0], like, source, hoists + 1), *op.inputs[1:]
             editor.emit(replace(op, inputs=inputs, outputs=(result := editor.add(wanted),)))
             return result
-        made = op and (self._layer if op.kind in LAYERS else self._computed)(op, wanted)
+        made = (self._layer if op.kind in LAYERS else self._computed)(op, wanted) if op else None
         if made is None:
-            return self._convert(self._without_ties(index, wanted, source), editor.add(wanted), source)
+            return self._convert(
+                self._without_ties(index, wanted, source), editor.add(wanted), source
+            )
         return made
 
     def _without_ties(self, index: int, wanted: Tensor, source: int) -> int:
@@ -142,13 +176,19 @@ class _Converter:
         step = editor.constant(scale, np.float32)
         for kind, others in (("DIV", (step,)), ("ROUND", ()), ("MUL", (step,))):
             result = editor.like(index, wanted.shape)
-            editor.emit(Operator(kind, (index, *others), (result,), OPERATORS[kind].defaults, source))
+            editor.emit(
+                Operator(kind, (index, *others), (result,), OPERATORS[kind].defaults, source)
+            )
             index = result
         return index
 
     def _computed(self, op: Operator, wanted: Tensor) -> int | None:
         editor = self._editor
-        real = [each for each in op.inputs if each != NO_TENSOR and editor.tensors[each].type is _FLOAT32]
+        real = [
+            each
+            for each in op.inputs
+            if each != NO_TENSOR and editor.tensors[each].type is _FLOAT32
+        ]
         if op.kind not in _COMPUTED or not all(each in self._twins for each in real):
             return None
         if not all(_has_one_scale(editor.tensors[self._twins[each]]) for each in real):
@@ -156,29 +196,49 @@ class _Converter:
         if op.kind == "CONCATENATION":
             inputs = [self._quantized(each, wanted, op.source) for each in op.inputs]
         else:
-            inputs = [self._as(self._twins[i], _INT8, op.source) if i in real else i for i in op.inputs]
+            inputs = [
+                self._as(self._twins[i], _INT8, op.source) if i in real else i for i in op.inputs
+            ]
         return self._emit_if_right(op, inputs, wanted)
 
     def _layer(self, op: Operator, wanted: Tensor) -> int | None:
         editor, (position, axis) = self._editor, LAYERS[op.kind]
-        inputs, place = [*op.inputs, NO_TENSOR][: position + 1], 2 if op.kind == "TRANSPOSE_CONV" else 0
+        inputs, place = (
+            [*op.inputs, NO_TENSOR][: position + 1],
+            2 if op.kind == "TRANSPOSE_CONV" else 0,
+        )
         image, weights = self._twins.get(inputs[place]), self._twins.get(inputs[1])
-        bias = np.zeros(wanted.shape[-1]) if inputs[position] == NO_TENSOR else editor.data(inputs[position])
-        if image is None or weights is None or bias is None or not editor.tensors[weights].is_constant:
+        bias = (
+            np.zeros(wanted.shape[-1])
+            if inputs[position] == NO_TENSOR
+            else editor.data(inputs[position])
+        )
+        if (
+            image is None
+            or weights is None
+            or bias is None
+            or not editor.tensors[weights].is_constant
+        ):
             return None
         # Only uint8 layers take weights with a zero point.
         scaling = editor.tensors[self._as(weights, _INT8, op.source)].quantization
         assert scaling is not None
         kind = _UINT8 if scaling.zero_points.any() else _INT8
         inputs[place], inputs[1] = (self._as(each, kind, op.source) for each in (image, weights))
-        if not _has_one_scale(editor.tensors[image]) or (scaling.scales.size > 1 and scaling.axis != axis):
+        if not _has_one_scale(editor.tensors[image]) or (
+            scaling.scales.size > 1 and scaling.axis != axis
+        ):
             return None
         unit = scaling.scales.astype(np.float64) * _scales(editor.tensors[image])[0]
         if not (np.abs(sums := np.rint(bias.ravel() / unit)) < 2**31).all():
             return None
-        offsets = Tensor("", ElementType.INT32, sums.shape, Quantization.of(unit), sums.astype(np.int32))
+        offsets = Tensor(
+            "", ElementType.INT32, sums.shape, Quantization.of(unit), sums.astype(np.int32)
+        )
         inputs[position] = editor.add(offsets)
-        result = self._emit_if_right(op, inputs, wanted if kind is _INT8 else constants.with_other_sign(wanted))
+        result = self._emit_if_right(
+            op, inputs, wanted if kind is _INT8 else constants.with_other_sign(wanted)
+        )
         return None if result is None else self._as(result, _INT8, op.source)
 
     def _emit_if_right(self, op: Operator, inputs: list[int], result: Tensor) -> int | None:

@@ -1,8 +1,8 @@
 """Moves transposes towards the outputs, where they meet their inverses and cancel.
 
 A transpose is not emitted when it is met. Its result is **pending**: it is known as another tensor,
-the base, with its axes in some order. An operator that does not mind the order runs on the base, and
-its result is pending too. Only an operator that does mind has the transpose emitted.
+the base, with its axes in some order. An operator that does not mind the order runs on the base,
+and its result is pending too. Only an operator that does mind has the transpose emitted.
 """
 
 import math
@@ -18,12 +18,54 @@ from splice.passes.converter.editor import Editor, Rule
 
 Order: TypeAlias = tuple[int, ...]
 
-_ELEMENTWISE = """
-    ABS ADD ATAN2 CAST CEIL COS DEQUANTIZE DIV ELU EQUAL EXP FLOOR FLOOR_DIV FLOOR_MOD GELU GREATER
-    GREATER_EQUAL HARD_SWISH LEAKY_RELU LESS LESS_EQUAL LOG LOGICAL_AND LOGICAL_NOT LOGICAL_OR
-    LOGISTIC MAXIMUM MINIMUM MUL NEG NOT_EQUAL POW PRELU QUANTIZE RELU RELU6 RELU_0_TO_1
-    RELU_N1_TO_1 ROUND RSQRT SELECT_V2 SIGN SIN SQRT SUB TANH
-""".split()
+_ELEMENTWISE = [
+    "ABS",
+    "ADD",
+    "ATAN2",
+    "CAST",
+    "CEIL",
+    "COS",
+    "DEQUANTIZE",
+    "DIV",
+    "ELU",
+    "EQUAL",
+    "EXP",
+    "FLOOR",
+    "FLOOR_DIV",
+    "FLOOR_MOD",
+    "GELU",
+    "GREATER",
+    "GREATER_EQUAL",
+    "HARD_SWISH",
+    "LEAKY_RELU",
+    "LESS",
+    "LESS_EQUAL",
+    "LOG",
+    "LOGICAL_AND",
+    "LOGICAL_NOT",
+    "LOGICAL_OR",
+    "LOGISTIC",
+    "MAXIMUM",
+    "MINIMUM",
+    "MUL",
+    "NEG",
+    "NOT_EQUAL",
+    "POW",
+    "PRELU",
+    "QUANTIZE",
+    "RELU",
+    "RELU6",
+    "RELU_0_TO_1",
+    "RELU_N1_TO_1",
+    "ROUND",
+    "RSQRT",
+    "SELECT_V2",
+    "SIGN",
+    "SIN",
+    "SQRT",
+    "SUB",
+    "TANH",
+]
 # For each operator, the inputs that list something for each axis.
 _LISTS = {
     "BROADCAST_TO": (1,),
@@ -34,7 +76,17 @@ _LISTS = {
     "STRIDED_SLICE": (1, 2, 3),
     "TILE": (1,),
 }
-_REDUCTIONS = "ARG_MAX ARG_MIN MEAN REDUCE_ALL REDUCE_ANY REDUCE_MAX REDUCE_MIN REDUCE_PROD SUM".split()
+_REDUCTIONS = [
+    "ARG_MAX",
+    "ARG_MIN",
+    "MEAN",
+    "REDUCE_ALL",
+    "REDUCE_ANY",
+    "REDUCE_MAX",
+    "REDUCE_MIN",
+    "REDUCE_PROD",
+    "SUM",
+]
 _IMAGE_RANK = 4
 
 
@@ -50,7 +102,8 @@ class _Pending:
 def sink_transposes(graph: Graph) -> Graph:
     if not any(op.kind == "TRANSPOSE" for op in graph.operators):
         return graph
-    sinker = _Sinker(editor := Editor(graph))
+    images = {op.inputs[0] for op in graph.operators if op.kind.endswith("_2D")}
+    sinker = _Sinker(editor := Editor(graph), images)
     rules: dict[str, Rule] = {
         **dict.fromkeys((*_ELEMENTWISE, "CONCATENATION"), sinker.combine),
         **dict.fromkeys(_LISTS, sinker.by_lists),
@@ -94,7 +147,10 @@ def _coalesced(shape: Shape, order: Sequence[int]) -> tuple[Shape, Order]:
 
 
 class _Sinker:
-    def __init__(self, editor: Editor) -> None:
+    """`images` are what layers read. Their padding stays beside the layer, which may absorb it."""
+
+    def __init__(self, editor: Editor, images: set[int]) -> None:
+        self._images = images
         self.pending: dict[int, _Pending] = {}
         self._editor = editor
         self._made: dict[tuple[int, Order], int] = {}
@@ -107,11 +163,15 @@ class _Sinker:
         editor, shape = self._editor, self._shape(index)
         wanted = _permuted(shape, order)
         if (data := editor.data(index)) is not None:
-            return editor.add(replace(editor.tensors[index], shape=wanted, data=data.transpose(order)))
+            return editor.add(
+                replace(editor.tensors[index], shape=wanted, data=data.transpose(order))
+            )
         if (index, order) not in self._made:
             result = index
             if _moves_data(shape, order):
-                lengths, steps = _coalesced(shape, order) if len(shape) > _IMAGE_RANK else (shape, order)
+                lengths, steps = (
+                    _coalesced(shape, order) if len(shape) > _IMAGE_RANK else (shape, order)
+                )
                 inputs = editor.reshaped(index, lengths, source), editor.constant(steps)
                 result = editor.like(index, _permuted(lengths, steps))
                 editor.emit(Operator("TRANSPOSE", inputs, (result,), source=source))
@@ -128,7 +188,9 @@ class _Sinker:
 
     def _defer(self, op: Operator, inputs: Sequence[int], order: Order, source: int) -> bool:
         """Emits the operator on bases, and leaves its result pending."""
-        base = self._editor.like(op.outputs[0], _permuted(self._shape(op.outputs[0]), _inverse(order)))
+        base = self._editor.like(
+            op.outputs[0], _permuted(self._shape(op.outputs[0]), _inverse(order))
+        )
         self.pending[op.outputs[0]] = _Pending(base, order, source)
         return self._editor.emit(replace(op, inputs=tuple(inputs), outputs=(base,)))
 
@@ -136,7 +198,9 @@ class _Sinker:
         if (order := editor.ints(op.inputs[1])) is None:
             return False
         own = self.pending.get(op.inputs[0])
-        base, steps = (own.base, _permuted(own.order, order)) if own else (op.inputs[0], tuple(order))
+        base, steps = (
+            (own.base, _permuted(own.order, order)) if own else (op.inputs[0], tuple(order))
+        )
         self.pending[op.outputs[0]] = _Pending(base, steps, op.source)
         return True
 
@@ -157,7 +221,9 @@ class _Sinker:
     def combine(self, editor: Editor, op: Operator) -> bool:
         """An elementwise operator or a concatenation takes the order of its largest operand."""
         result, joins = editor.tensors[op.outputs[0]], op.kind == "CONCATENATION"
-        leads = [i for i in op.inputs if i in self.pending and (joins or self._shape(i) == result.shape)]
+        leads = [
+            i for i in op.inputs if i in self.pending and (joins or self._shape(i) == result.shape)
+        ]
         if not leads:
             return False
         lead = self.pending[max(leads, key=lambda index: editor.tensors[index].size)]
@@ -170,14 +236,19 @@ class _Sinker:
                 base = self._transposed(editor.reshaped(base, shape, op.source), steps, op.source)
             if not joins and editor.data(base) is not None:  # A converter drops the leading ones.
                 shape = self._shape(base)
-                base = editor.reshaped(base, shape[next((i for i, n in enumerate(shape) if n != 1), len(shape)) :], op.source)
+                base = editor.reshaped(
+                    base,
+                    shape[next((i for i, n in enumerate(shape) if n != 1), len(shape)) :],
+                    op.source,
+                )
             inputs.append(base)
         if joins:
             op = replace(op, attributes={**op.attributes, "axis": lead.order[_axis(op)]})
         return self._defer(op, inputs, lead.order, lead.source)
 
     def by_lists(self, editor: Editor, op: Operator) -> bool:
-        if (own := self.pending.get(op.inputs[0])) is None:
+        own = self.pending.get(op.inputs[0])
+        if own is None or (op.kind.startswith("PAD") and op.outputs[0] in self._images):
             return False
         inputs = [own.base, *map(self.settled, op.inputs[1:])]
         for position in _LISTS[op.kind]:
@@ -234,7 +305,9 @@ class _Sinker:
 
         of_old, of_new = factors(old), factors(new)
         stored = [each for axis in _inverse(own.order) for each in of_old[axis]]
-        axes = sorted(range(len(new)), key=lambda i: stored.index(of_new[i][-1]) if of_new[i] else -1)
+        axes = sorted(
+            range(len(new)), key=lambda i: stored.index(of_new[i][-1]) if of_new[i] else -1
+        )
         steps = tuple(stored.index(each) for axis in axes for each in of_new[axis])
         base = own.base
         if list(steps) != sorted(steps):

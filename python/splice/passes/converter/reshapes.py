@@ -11,9 +11,10 @@ def merge_reshapes(graph: Graph) -> Graph:
 def _merge(editor: Editor, op: Operator) -> bool:
     source, result = op.inputs[0], op.outputs[0]
     earlier = editor.producers.get(source)
-    if earlier and earlier.kind == "RESHAPE" and not editor.tensors[earlier.inputs[0]].is_state:
+    if earlier and earlier.kind == "RESHAPE":
+        first = editor.tensors[earlier.inputs[0]]
         # Integers may lose their scale and get the same one back.
-        if same_scale(editor.tensors[earlier.inputs[0]], editor.tensors[result]):
+        if not first.is_state and same_scale(first, editor.tensors[result]):
             return editor.reshape_into(earlier.inputs[0], result, op.source)
     is_idle = editor.tensors[source].shape == editor.tensors[result].shape
     return is_idle and editor.only_reshapes(op) and editor.alias(result, source, op.source)

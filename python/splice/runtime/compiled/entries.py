@@ -22,7 +22,7 @@ def entries_for(
     if not keys:
         raise InputError("the list of signatures is empty; leave it out to save them all")
     lists = arguments.by_name("input_shapes", input_shapes, "{'ids': [(1, 32), (1, 128)]}")
-    count = _common_length(lists)
+    count = common_length(lists)
     entries: list[EntryRequest] = []
     unused = set(lists)
     for key in keys:
@@ -40,7 +40,7 @@ def entries_for(
     return entries
 
 
-def _common_length(lists: ShapeLists) -> int:
+def common_length(lists: ShapeLists) -> int:
     if not all(isinstance(shapes, Sequence) and shapes for shapes in lists.values()):
         raise InputError("input_shapes must give each input a list of one or more shapes")
     lengths = {len(shapes) for shapes in lists.values()} - {1}

@@ -109,6 +109,7 @@ def _rows(plan: Plan, outline: OutlineGraph) -> tuple[list[dict[str, Any]], list
                 "role": "operator",
                 "label": own[0].kind if own else node.kind,
                 "index": node.source,
+                "node": own[0].name if own else "",
                 "partition": partition,
                 "reads": node.inputs,
                 "writes": node.outputs,

@@ -93,7 +93,9 @@ def absolute(x: Value) -> Value:
 
 @defines("Sign")
 def sign(x: Value) -> Value:
-    return x.elementwise("SIGN") if x.is_float else (x > 0).astype(x.dtype) - (x < 0).astype(x.dtype)
+    return (
+        x.elementwise("SIGN") if x.is_float else (x > 0).astype(x.dtype) - (x < 0).astype(x.dtype)
+    )
 
 
 @defines("Reciprocal")
@@ -104,7 +106,8 @@ def reciprocal(x: Value) -> Value:
 @defines("Pow", limits="An int64 base, or an integer base with a float exponent, that varies")
 def power(x: Value, exponent: Value) -> Value:
     if x.data is not None and exponent.data is not None and x.size == exponent.size == 1:
-        if (exact := np.power(x.data, exponent.data, dtype=np.float64)).item() < 2**53:
+        exact = np.asarray(np.power(x.data, exponent.data, dtype=np.float64))
+        if abs(exact.item()) < 2**53:
             return x.context.constant(exact.astype(x.dtype))
     if exponent.rank <= x.rank and exponent.scalar in (1, 2, 3):
         return math.prod([x] * (int(exponent.scalar) - 1), start=x)

@@ -1,4 +1,4 @@
-"""The attention operators that ONNX Runtime's optimiser writes. ONNX defines its own by a function."""
+"""The attention operators that ONNX Runtime's optimiser writes."""
 
 import math
 
@@ -193,7 +193,9 @@ def rotary_embedding(
     if positions.size == 1:  # It is the first position.
         positions = positions.reshape((1, 1)) + x.context.arange(heads.shape[2], positions.dtype)
     half = (rotary_embedding_dim or heads.shape[3]) // 2
-    result = _rotated(heads, positions, cosines.along(1, 0, half), sines.along(1, 0, half), interleaved)
+    result = _rotated(
+        heads, positions, cosines.along(1, 0, half), sines.along(1, 0, half), interleaved
+    )
     return result if x.rank == 4 else _merged(result)
 
 
@@ -246,7 +248,9 @@ def group_query_attention(
     starts = ends * 0 if count == total_length else ends - count  # A prompt is padded at its end.
     places = starts + context.arange(count)
     if do_rotary and cosines and sines:
-        q, k = (_rotated(x, positions or places, cosines, sines, rotary_interleaved) for x in (q, k))
+        q, k = (
+            _rotated(x, positions or places, cosines, sines, rotary_interleaved) for x in (q, k)
+        )
     total = max(total_length, past_key.shape[2] if past_key else 0)
     k, v = _appended(past_key, k, starts, total), _appended(past_value, v, starts, total)
     distances = places.reshape((-1, 1, count, 1)) - context.arange(total)
@@ -255,5 +259,7 @@ def group_query_attention(
         is_allowed &= distances < local_window_size
     masks = [_penalty(is_allowed)]
     if attention_bias:
-        masks.append(arrays.pad(attention_bias, [*[(0, 0)] * 3, (0, total - attention_bias.shape[3])]))
+        masks.append(
+            arrays.pad(attention_bias, [*[(0, 0)] * 3, (0, total - attention_bias.shape[3])])
+        )
     return [_attend(q, k, v, scale, masks, softcap), k, v]

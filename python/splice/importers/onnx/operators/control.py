@@ -26,8 +26,12 @@ class Subgraph:
 
     def __call__(self, context: Context, arguments: Values, captured: Values) -> list[Value]:
         count = len(arguments)
-        require(count == self.own_inputs, f"its graph takes {self.own_inputs} inputs, and not {count}")
-        results = context.tracing.inline(self.graph, [each.index for each in (*arguments, *captured)])
+        require(
+            count == self.own_inputs, f"its graph takes {self.own_inputs} inputs, and not {count}"
+        )
+        results = context.tracing.inline(
+            self.graph, [each.index for each in (*arguments, *captured)]
+        )
         return [context.operand(each) for each in results]
 
 
@@ -37,7 +41,10 @@ def branch(
 ) -> Sequence[Value]:
     require(condition.size == 1, f"its condition has the shape {condition.shape}")
     if condition.data is None:
-        graphs = {"then_subgraph_index": then_branch.graph, "else_subgraph_index": else_branch.graph}
+        graphs = {
+            "then_subgraph_index": then_branch.graph,
+            "else_subgraph_index": else_branch.graph,
+        }
         op = Operator("IF", (), (), dict.fromkeys(graphs, 0), subgraphs=graphs)
         inputs = [each.index for each in (condition, *context.captured)]
         declared = [Tensor(context.name, ElementType.FLOAT32, ())] * len(context.wanted)
@@ -81,7 +88,10 @@ def loop(
         state = results[: count + 2]
         rows.append(results[count + 2 :])
     if not rows:
-        return [*values, *(each.unsqueeze(0)[:0] for each in trip(state, context.captured)[count + 2 :])]
+        return [
+            *values,
+            *(each.unsqueeze(0)[:0] for each in trip(state, context.captured)[count + 2 :]),
+        ]
     return [*state[2:], *(arrays.stack(each) for each in zip(*rows, strict=True))]
 
 
@@ -100,7 +110,9 @@ def scan(
         raise UnsupportedError("opset 8 defines it with a batch axis; convert it to a later opset")
     values = [each for each in inputs if each]
     count = len(inputs) - num_scan_inputs
-    require(0 <= count < len(inputs) == len(values), f"it lacks some of {num_scan_inputs} sequences")
+    require(
+        0 <= count < len(inputs) == len(values), f"it lacks some of {num_scan_inputs} sequences"
+    )
 
     def step(states: Values, items: Values, captured: Values) -> tuple[Values, Values]:
         results = body(items[0].context, [*states, *items], captured)

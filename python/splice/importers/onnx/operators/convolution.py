@@ -1,5 +1,7 @@
 """Convolutions, plain and transposed."""
 
+from dataclasses import replace
+
 from splice.errors import UnsupportedError
 from splice.importers.onnx import arrays, windows
 from splice.importers.onnx.binding import Ints, defines
@@ -27,11 +29,18 @@ def conv(
 
 
 def convolve(
-    x: Value, weights: Value, bias: Value | None, axes: list[Axis], group: int, dynamic: bool = False
+    x: Value,
+    weights: Value,
+    bias: Value | None,
+    axes: list[Axis],
+    group: int,
+    dynamic: bool = False,
 ) -> Value:
     """If `dynamic`, the weights are a symmetric quantised constant, and the layer takes them so."""
     fits = group > 0 and weights.shape[1] * group == x.shape[1] and weights.shape[0] % group == 0
-    require(fits, f"its filter {weights.shape} does not fit {x.shape[1]} channels in {group} groups")
+    require(
+        fits, f"its filter {weights.shape} does not fit {x.shape[1]} channels in {group} groups"
+    )
     if len(axes) > 3:
         raise UnsupportedError(f"it has {len(axes)} spatial axes, and the most is 3")
     image, axes = windows.as_image(x.widened(), axes)
@@ -88,8 +97,10 @@ def conv_transpose(
     # Each is an axis of the convolution that this one is the transpose of.
     axes = []
     for i, (count, *window, extra) in enumerate(zip(*listed, strict=True)):
-        require(min(count, *window) > 0, "its input, window, strides and dilations must be positive")
-        bare = Axis(0, *window)
+        require(
+            min(count, *window) > 0, "its input, window, strides and dilations must be positive"
+        )
+        bare = Axis(0, window[0], window[1], window[2])
         full = (count - 1) * bare.stride + bare.span + extra
         if targets[i] or auto_pad.startswith("SAME"):
             total = full - (targets[i] or count * bare.stride)
@@ -98,7 +109,7 @@ def conv_transpose(
         else:
             margins = windows.margins_for(auto_pad, 0) or (pads[i], pads[i + rank])
         assert margins is not None
-        axes.append(Axis(full - sum(margins), *window, *margins))
+        axes.append(replace(bare, length=full - sum(margins), before=margins[0], after=margins[1]))
         require(axes[-1].length > 0 and margins[0] >= 0, "its padding leaves no output")
     is_plain = group == 1 and rank < 3 and all(each.dilation == 1 for each in axes)
     if is_plain and any(each.stride > 1 for each in axes):

@@ -27,9 +27,12 @@ def constant_of_shape(shape: Ints, *, value: Value | None = None, context: Conte
 @defines("Range", ignored=("stash_type",))
 def range_(start: Value, limit: Value, delta: Value) -> Value:
     first, last, step = (each.contents().item() for each in (start, limit, delta))
-    count = max(math.ceil((last - first) / step) if start.is_float else -((first - last) // step), 0)
+    count = max(
+        math.ceil((last - first) / step) if start.is_float else -((first - last) // step), 0
+    )
     limits.check_shape((count,), start.type)
-    return start.context.arange(count, np.int64).astype(start.dtype) * step + first
+    numbers = start.context.arange(count, np.int64).astype(start.dtype)
+    return numbers * start.like(step) + start.like(first)
 
 
 def _diagonals(context: Context, shape: Shape) -> Value:
@@ -40,7 +43,9 @@ def _diagonals(context: Context, shape: Shape) -> Value:
 
 @defines("EyeLike")
 def eye_like(x: Value, *, dtype: int | None = None, k: int = 0) -> Value:
-    return _diagonals(x.context, x.shape).equals(k).astype(_computed_type(dtype) if dtype else x.dtype)
+    return (
+        _diagonals(x.context, x.shape).equals(k).astype(_computed_type(dtype) if dtype else x.dtype)
+    )
 
 
 @defines("Trilu")
@@ -64,7 +69,9 @@ def _draw(kind: str, shape: Shape, dtype: int, seed: float | None, generator: Va
         raise UnsupportedError(f"it draws {element_type(dtype)}, and not float32")
     # To the table, two seeds of zero mean that there is none.
     seeds = {} if seed is None else {"seed": int(np.float32(seed).view(np.uint32) >> 1), "seed2": 1}
-    return generator.context.call(kind, [shape, generator], [(ElementType.FLOAT32, None)], **seeds)[0]
+    return generator.context.call(kind, [shape, generator], [(ElementType.FLOAT32, None)], **seeds)[
+        0
+    ]
 
 
 @defines("RandomNormal")

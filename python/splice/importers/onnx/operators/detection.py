@@ -37,7 +37,9 @@ def non_max_suppression(
     floor = score_threshold.reshape(()) if score_threshold else boxes.like(-np.inf)
     images, types = arrays.unstack(boxes), [(ElementType.INT32, None)] * 2
     found = [
-        context.call("NON_MAX_SUPPRESSION_V4", [images[i // classes], row, limit, overlap, floor], types)
+        context.call(
+            "NON_MAX_SUPPRESSION_V4", [images[i // classes], row, limit, overlap, floor], types
+        )
         for i, row in enumerate(arrays.unstack(scores.reshape((-1, count))))
     ]
     picks, counts = (arrays.stack(each) for each in zip(*found, strict=True))

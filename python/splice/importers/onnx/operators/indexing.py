@@ -99,13 +99,18 @@ def scatter_elements(
     if not updates.size:
         return x
     places = gather_elements(x.context.arange(x.size).reshape(x.shape), indices, axis=axis)
-    flat = (each.reshape((-1,)) for each in (x, updates, places))
-    return _scatter_rows(*flat, reduction=reduction).reshape(x.shape)
+    rows, news, places = (each.reshape((-1,)) for each in (x, updates, places))
+    return _scatter_rows(rows, news, places, reduction).reshape(x.shape)
 
 
 @defines("TensorScatter")
 def tensor_scatter(
-    cache: Value, update: Value, starts: Value | None = None, *, axis: int = -2, mode: str = "linear"
+    cache: Value,
+    update: Value,
+    starts: Value | None = None,
+    *,
+    axis: int = -2,
+    mode: str = "linear",
 ) -> Value:
     require(mode in ("linear", "circular"), f"its mode '{mode}' is unknown")
     axis, context = cache.axis(axis), cache.context

@@ -75,7 +75,9 @@ def _shares(axis: Axis, with_padding: bool) -> Array:
     """The share of each window's taps that the mean counts."""
     low, high = (-axis.before, axis.length + axis.after) if with_padding else (0, axis.length)
     starts = np.arange(axis.count) * axis.stride - axis.before
-    first, end = (np.clip(-((starts - each) // axis.dilation), 0, axis.taps) for each in (low, high))
+    first, end = (
+        np.clip(-((starts - each) // axis.dilation), 0, axis.taps) for each in (low, high)
+    )
     return np.asarray((end - first) / axis.taps)
 
 
@@ -118,5 +120,7 @@ def lp_pool(
 ) -> Value:
     axes = windows.axes_of(x, kernel_shape, strides, dilations, pads, auto_pad, ceil_mode)
     image, axes = windows.as_image(x, axes)
-    result = lp_norm(image, p, lambda terms: _mean_with_zeros(terms, axes) * windows.window_size(axes))
+    result = lp_norm(
+        image, p, lambda terms: _mean_with_zeros(terms, axes) * windows.window_size(axes)
+    )
     return windows.from_image(result, x.rank)

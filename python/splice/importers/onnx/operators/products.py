@@ -101,6 +101,8 @@ def _contract(left: tuple[Value, str], right: tuple[Value, str], needed: str) ->
         x = x.transpose(*(labels.index(each) for group in groups for each in group))
         return x.reshape([math.prod(lengths[each] for each in group) for group in groups])
 
-    product = matmul(grouped(a, of_a, batch, rows, summed), grouped(b, of_b, batch, summed, columns))
+    product = matmul(
+        grouped(a, of_a, batch, rows, summed), grouped(b, of_b, batch, summed, columns)
+    )
     labels = "".join((*batch, *rows, *columns))
     return product.reshape([lengths[each] for each in labels]), labels

@@ -48,7 +48,9 @@ def _spread(parameter: Value, x: Value, axis: int, block_size: int) -> Value:
     return parameter.reshape((x.shape[axis], *[1] * (x.rank - 1 - x.axis(axis))))
 
 
-@defines("DequantizeLinear", f"{MICROSOFT}.DequantizeLinear", ignored=("output_dtype",), limits=_NARROW)
+@defines(
+    "DequantizeLinear", f"{MICROSOFT}.DequantizeLinear", ignored=("output_dtype",), limits=_NARROW
+)
 def dequantize(
     x: Value, scale: Value, zero_point: Value | None = None, *, axis: int = 1, block_size: int = 0
 ) -> Value:
@@ -61,7 +63,10 @@ def dequantize(
         return x.context.dequantize(replace(x.tensor, quantization=known))
     if known and known.scales.size == 1:
         own = x.tensor.quantization
-        is_same = own and (own.scales[0], own.zero_points[0]) == (known.scales[0], known.zero_points[0])
+        is_same = own and (own.scales[0], own.zero_points[0]) == (
+            known.scales[0],
+            known.zero_points[0],
+        )
         source = x if is_same else x.with_scale(known)
         return x.context.call("DEQUANTIZE", [source], [(ElementType.FLOAT32, None)])[0]
     centred = x.astype(np.int32)
@@ -76,7 +81,10 @@ def _rounded(x: Array, scale: Array, zero_point: Array, dtype: str) -> Array:
 
 
 @defines(
-    "QuantizeLinear", f"{MICROSOFT}.QuantizeLinear", ignored=("saturate", "precision"), limits=_NARROW
+    "QuantizeLinear",
+    f"{MICROSOFT}.QuantizeLinear",
+    ignored=("saturate", "precision"),
+    limits=_NARROW,
 )
 def quantize(
     x: Value,
@@ -95,7 +103,9 @@ def quantize(
     if known and result in _BYTES and x.data is None:
         return x.context.call("QUANTIZE", [x], [(result, known)])[0]
     divisor = _spread(scale, x, axis, block_size)
-    offset = _spread(zero_point.astype(np.float32), x, axis, block_size) if zero_point else x.like(0)
+    offset = (
+        _spread(zero_point.astype(np.float32), x, axis, block_size) if zero_point else x.like(0)
+    )
     if x.data is not None and divisor.data is not None and offset.data is not None:
         return x.context.constant(derive(_rounded, x.data, divisor.data, offset.data, str(result)))
     bounds = np.iinfo(result.dtype)
@@ -156,7 +166,9 @@ def quantized_mat_mul(
     y_scale: Value,
     y_zero: Value,
 ) -> Value:
-    real = arrays.matmul(dequantize(a, a_scale, a_zero, axis=-2), dequantize(b, b_scale, b_zero, axis=-1))
+    real = arrays.matmul(
+        dequantize(a, a_scale, a_zero, axis=-2), dequantize(b, b_scale, b_zero, axis=-1)
+    )
     return quantize(real, y_scale, y_zero, axis=-2)
 
 
@@ -261,4 +273,6 @@ def quantized_average_pool(
 @defines(f"{MICROSOFT}.QLinearConcat")
 def quantized_concat(y_scale: Value, y_zero: Value, *triples: Value, axis: int) -> Value:
     parts = zip(triples[::3], triples[1::3], triples[2::3], strict=True)
-    return quantize(arrays.concatenate([dequantize(*each) for each in parts], axis), y_scale, y_zero)
+    return quantize(
+        arrays.concatenate([dequantize(*each) for each in parts], axis), y_scale, y_zero
+    )

@@ -25,13 +25,21 @@ _EXACT_IN_FLOAT = 2**24
 def _symmetric(weights: Value) -> Tensor | None:
     """The int8 constant of these real weights, if it has one with no zero points."""
     signed = weights.stored and packing.signed(weights.stored)
-    return signed if signed and signed.quantization and not signed.quantization.zero_points.any() else None
+    return (
+        signed
+        if signed and signed.quantization and not signed.quantization.zero_points.any()
+        else None
+    )
 
 
 def as_dynamic_range(weights: Value) -> Value:
     """Real weights as a dynamic-range layer takes them, or as they are if it cannot."""
     stored = _symmetric(weights)
-    return weights.context.constant(stored.data, quantization=stored.quantization) if stored else weights
+    return (
+        weights.context.constant(stored.data, quantization=stored.quantization)
+        if stored
+        else weights
+    )
 
 
 @defines(f"{MICROSOFT}.DynamicQuantizeMatMul")
@@ -66,7 +74,9 @@ def dynamic_conv(
     axes = windows.axes_of(x, weights.shape[2:], strides, dilations, pads, auto_pad)
     real = dequantize(weights, scale.reshape((-1,)), zero_point, axis=0)
     stored = _symmetric(real)
-    return convolve(x, x.context.dequantize(stored) if stored else real, None, axes, group, bool(stored))
+    return convolve(
+        x, x.context.dequantize(stored) if stored else real, None, axes, group, bool(stored)
+    )
 
 
 def _centred(x: Value, zero_point: Value | None, axis: int) -> Value:
@@ -138,7 +148,9 @@ def conv_integer(
             kernel_shape=kernel_shape,
             pads=pads,
             strides=strides,
-        ).elementwise("ROUND").astype(np.int32)
+        )
+        .elementwise("ROUND")
+        .astype(np.int32)
         for i in range(0, depth, size)
     ]
     return sum(parts[1:], parts[0])
@@ -189,7 +201,9 @@ def _blockwise_product(
     # The ABI's scales are float16. One that is tiny loses precision, which must not matter.
     errors = np.abs(halves - scales).max(1)
     if not (errors <= _HALF_PRECISION * np.abs(scales).max(1)).all():
-        return arrays.dense(x, context.constant(derive(_block_weights, packed, bits, scales, offsets)))
+        return arrays.dense(
+            x, context.constant(derive(_block_weights, packed, bits, scales, offsets))
+        )
     quantization = Quantization(halves.ravel(), np.zeros(0, np.int32), 1, depth // blocks)
     data = derive(_recentred, packed, bits)
     stored = Tensor(context.name, _PACKED_TYPES[bits], (channels, depth), quantization, data)
@@ -243,17 +257,27 @@ def mat_mul_n_bits(
 
 def _packed_columns(values: Array, bits: int, depth: int) -> Array:
     """Each column, as a row of `depth` unsigned fields."""
-    fields = (values.T.astype(np.int16) + (1 << bits - 1 if values.dtype == np.int8 else 0)).astype(np.uint8)
+    fields = (values.T.astype(np.int16) + (1 << bits - 1 if values.dtype == np.int8 else 0)).astype(
+        np.uint8
+    )
     padded = np.pad(fields, [(0, 0), (0, depth - len(values))])
     return packing.pack(padded, bits).reshape(len(padded), -1)
 
 
 @defines("splice.BlockwiseMatMul")
 def blockwise_mat_mul(
-    a: Value, b: Value, scales: Value, zero_points: Value | None = None, *, bits: int, block_size: int
+    a: Value,
+    b: Value,
+    scales: Value,
+    zero_points: Value | None = None,
+    *,
+    bits: int,
+    block_size: int,
 ) -> Value:
     """What `patterns` puts in place of a `MatMul` of block-wise weights."""
-    require(block_size > 0 and bits in _PACKED_TYPES and b.type.bits == 8, "its sizes make no sense")
+    require(
+        block_size > 0 and bits in _PACKED_TYPES and b.type.bits == 8, "its sizes make no sense"
+    )
     shape = -(-b.shape[0] // block_size), b.shape[1]
     require(scales.shape == shape and a.shape[-1:] == b.shape[:1], "its operands do not fit")
     packed = derive(_packed_columns, _constant(b), bits, shape[0] * block_size)
@@ -263,7 +287,8 @@ def blockwise_mat_mul(
 
 
 @defines(
-    f"{MICROSOFT}.GatherBlockQuantized", limits="Tables that are not uint8 matrices, in blocks along rows"
+    f"{MICROSOFT}.GatherBlockQuantized",
+    limits="Tables that are not uint8 matrices, in blocks along rows",
 )
 def gather_blocks(
     table: Value,
@@ -280,7 +305,9 @@ def gather_blocks(
     if not is_plain or table.type is not ElementType.UINT8 or bits not in _PACKED_TYPES:
         raise UnsupportedError("its table is not a uint8 matrix, in blocks along its rows")
     context = table.context
-    fields = context.constant(_unsigned_fields(np.arange(256, dtype=np.uint8)[:, None], bits), np.float32)
+    fields = context.constant(
+        _unsigned_fields(np.arange(256, dtype=np.uint8)[:, None], bits), np.float32
+    )
 
     def rows(packed: Value) -> Value:
         picked = gather(packed, indices).astype(np.int32)

@@ -64,7 +64,11 @@ class _Layer:
             states = [each[i] for each in initial]
             require(all(s.shape == shape[1:] for s in states), f"its states must be {shape}")
             reverses = ways[self.direction][i]
-            results.append(self._scan(partial(cell, used), terms + bias if bias else terms, states, own, reverses))
+            results.append(
+                self._scan(
+                    partial(cell, used), terms + bias if bias else terms, states, own, reverses
+                )
+            )
         outputs, *last = (arrays.stack(each, 0) for each in zip(*results, strict=True))
         if self.layout:
             return [outputs.transpose(2, 1, 0, 3), *(each.moveaxis(0, 1) for each in last)]
@@ -118,7 +122,9 @@ def _biases(bias: Value | None, directions: int) -> list[tuple[Value, Value] | N
     return [(row[:half], row[half:]) for row in arrays.unstack(bias)]
 
 
-def _summed(weights: Value, recurrent: Value, bias: Value | None) -> list[tuple[Value, Value | None, Values]]:
+def _summed(
+    weights: Value, recurrent: Value, bias: Value | None
+) -> list[tuple[Value, Value | None, Values]]:
     rows = arrays.unstack(weights), arrays.unstack(recurrent), _biases(bias, weights.shape[0])
     return [(w, b and b[0] + b[1], [r]) for w, r, b in zip(*rows, strict=True)]
 
@@ -170,7 +176,9 @@ def gru(
         (gate, squash), (state,), (matrix, offset) = functions, states, own
         for_gates, for_new = arrays.split(terms, [2 * size, size], 1)
         if linear_before_reset:
-            own_gates, own_new = arrays.split(arrays.dense(state, matrix) + offset, [2 * size, size], 1)
+            own_gates, own_new = arrays.split(
+                arrays.dense(state, matrix) + offset, [2 * size, size], 1
+            )
         else:
             own_gates = arrays.dense(state, matrix[: 2 * size]) + offset[: 2 * size]
         update, reset = arrays.split(gate(_clipped(for_gates + own_gates, clip)), [size, size], 1)
@@ -189,7 +197,12 @@ def gru(
 
 
 def _lstm_cell(
-    clip: float | None, couples: int, functions: Sequence[Function], states: Values, terms: Value, own: Values
+    clip: float | None,
+    couples: int,
+    functions: Sequence[Function],
+    states: Values,
+    terms: Value,
+    own: Values,
 ) -> Values:
     """The gates are in the order input, output, forget and cell."""
     (gate, squash, squash_output), (hidden, memory) = functions, states
@@ -269,7 +282,8 @@ def dynamic_quantize_lstm(
     require(len(scaling) == 4, "it needs a scale and a zero point for each of its matrices")
     rows = matrices(weights, *scaling[:2]), matrices(recurrent, *scaling[2:])
     directions: list[tuple[Value, Value | None, Values]] = [
-        (w, b and b[0] + b[1], [r]) for w, r, b in zip(*rows, _biases(bias, len(rows[0])), strict=True)
+        (w, b and b[0] + b[1], [r])
+        for w, r, b in zip(*rows, _biases(bias, len(rows[0])), strict=True)
     ]
     named = activations, activation_alpha, activation_beta
     layer = _Layer(x.astype(np.float32), lengths, [hidden, memory], direction, 0, *named, clip)

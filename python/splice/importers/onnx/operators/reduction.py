@@ -69,7 +69,9 @@ def _define(name: str, how: str | Callable[[Value, Reduce], Value]) -> None:
         if isinstance(how, str):
             return reduce(x, how, list(listed), bool(keepdims))
         result = how(x, lambda y, kind: reduce(y, kind, list(listed)))
-        return result.reshape([n for i, n in enumerate(result.shape) if keepdims or i not in listed])
+        return result.reshape(
+            [n for i, n in enumerate(result.shape) if keepdims or i not in listed]
+        )
 
 
 for _name, _how in _REDUCTIONS.items():
@@ -98,5 +100,7 @@ def global_lp_pool(x: Value, *, p: int = 2) -> Value:
 
 @defines("CumSum")
 def cumulative_sum(x: Value, axis: int, *, exclusive: int = 0, reverse: int = 0) -> Value:
-    flags = {"exclusive": int(bool(exclusive)), "reverse": int(bool(reverse))}
-    return x.widened().apply("CUMSUM", x.axis(axis), **flags).astype(x.dtype)  # type: ignore[arg-type]
+    sums = x.widened().apply(
+        "CUMSUM", x.axis(axis), exclusive=int(bool(exclusive)), reverse=int(bool(reverse))
+    )
+    return sums.astype(x.dtype)

@@ -75,7 +75,9 @@ class _Filter:
         limits.check(radius * axis.made, 4 * _MAX_LENGTH, "samples along one axis")
         picks = np.floor(positions)[:, None] + np.arange(1 - radius, radius + 1)
         distances = np.abs(picks - positions[:, None]) * squeeze
-        weights = np.maximum(1 - distances, 0) if self.mode == "linear" else cubic(distances, self.cubic)
+        weights = (
+            np.maximum(1 - distances, 0) if self.mode == "linear" else cubic(distances, self.cubic)
+        )
         if self.excludes_outside:
             weights = weights * ((picks >= 0) & (picks < axis.given))
         return np.clip(picks, 0, axis.given - 1), weights / weights.sum(1, keepdims=True)
@@ -127,7 +129,9 @@ def upsample(x: Value, scales: Floats, *, mode: str = "nearest") -> Value:
     return _resample(x, axes, "asymmetric", kernel, 0)
 
 
-def _lengths(given: list[int], scales: Floats, sizes: Ints, policy: str) -> tuple[list[int], Floats]:
+def _lengths(
+    given: list[int], scales: Floats, sizes: Ints, policy: str
+) -> tuple[list[int], Floats]:
     require(len(given) == len(sizes or scales), f"it needs {len(given)} sizes or scales")
     require(min((*given, *(sizes or scales))) > 0, "its input, sizes and scales must be positive")
     if not sizes:
@@ -140,7 +144,9 @@ def _lengths(given: list[int], scales: Floats, sizes: Ints, policy: str) -> tupl
     return [int(common * n + 0.5) for n in given], (common,) * len(given)
 
 
-def _resample(x: Value, axes: dict[int, _Axis], mode: str, kernel: _Filter, outside: float) -> Value:
+def _resample(
+    x: Value, axes: dict[int, _Axis], mode: str, kernel: _Filter, outside: float
+) -> Value:
     axes = {i: a for i, a in axes.items() if a != _Axis(a.given, a.given, 1)}
     for axis in axes.values():
         require(0 < axis.made <= _MAX_LENGTH, f"it resizes an axis to {axis.made:,} elements")

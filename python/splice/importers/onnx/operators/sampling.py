@@ -15,7 +15,12 @@ _CUBIC = -0.75
 
 @defines("GridSample")
 def grid_sample(
-    x: Value, grid: Value, *, align_corners: int = 0, mode: str = "linear", padding_mode: str = "zeros"
+    x: Value,
+    grid: Value,
+    *,
+    align_corners: int = 0,
+    mode: str = "linear",
+    padding_mode: str = "zeros",
 ) -> Value:
     mode, lengths = mode.removeprefix("bi"), x.shape[2:]
     require(mode in ("nearest", "linear", "cubic"), f"its mode '{mode}' is unknown")

@@ -1,6 +1,7 @@
 """Operators that reshape, join, split and pad."""
 
 import math
+from typing import Literal
 
 import numpy as np
 
@@ -11,6 +12,13 @@ from splice.importers.onnx.values import Context, Value
 from splice.ir import limits
 from splice.ir.operators.operands import distinct_axes
 from splice.ir.operators.spec import require
+
+# The modes of padding that repeat elements, with NumPy's names for them.
+_BY_INDEX: dict[str, Literal["reflect", "edge", "wrap"]] = {
+    "reflect": "reflect",
+    "edge": "edge",
+    "wrap": "wrap",
+}
 
 
 @defines("Identity")
@@ -94,14 +102,18 @@ def split_(
     count, length = len(context.wanted), x.shape[x.axis(axis)]
     require(len(split) in (0, count) and num_outputs in (0, count), f"it has {count} outputs")
     size = -(-length // count)
-    return arrays.split(x, split or [min(size, max(length - i * size, 0)) for i in range(count)], axis)
+    return arrays.split(
+        x, split or [min(size, max(length - i * size, 0)) for i in range(count)], axis
+    )
 
 
 @defines("Slice")
 def slice_(x: Value, starts: Ints, ends: Ints, axes: Ints = (), steps: Ints = ()) -> Value:
     slices = [slice(None)] * x.rank
     listed = distinct_axes(axes or range(len(starts)), x.rank)
-    for axis, start, end, step in zip(listed, starts, ends, steps or [1] * len(starts), strict=True):
+    for axis, start, end, step in zip(
+        listed, starts, ends, steps or [1] * len(starts), strict=True
+    ):
         # Unlike Python, ONNX clamps a start before the first element to that element.
         slices[axis] = slice(max(start, -x.shape[axis]), end, step)
     return x[tuple(slices)]
@@ -119,14 +131,14 @@ def pad(
     limits.check_shape(shape, x.type)
     if mode == "constant":
         return arrays.pad(x, margins, value.astype(x.dtype) if value and value.size else 0)
-    require(mode in ("reflect", "edge", "wrap"), f"its mode '{mode}' is unknown")
+    require(mode in _BY_INDEX, f"its mode '{mode}' is unknown")
     x = arrays.pad(x, [(min(before, 0), min(after, 0)) for before, after in margins])
     margins = [(max(before, 0), max(after, 0)) for before, after in margins]
     if mode == "reflect" and all(max(m) < n for m, n in zip(margins, x.shape, strict=True)):
         return x.move("MIRROR_PAD", margins, mode=0)
     for axis, pair in enumerate(margins):
         if any(pair):
-            picks = np.pad(np.arange(x.shape[axis], dtype=np.int32), pair, mode)  # type: ignore[call-overload]
+            picks = np.pad(np.arange(x.shape[axis], dtype=np.int32), pair, _BY_INDEX[mode])
             x = arrays.take(x, x.context.constant(picks), axis)
     return x
 

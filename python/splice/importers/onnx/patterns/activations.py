@@ -125,8 +125,8 @@ def _combined(kind: str, a: Polynomial, b: Polynomial) -> Polynomial | None:
     if kind == "Div":
         return _combined("Mul", a, {(0, 0): 1 / number}) if number else None
     if kind == "Pow":
-        square = _combined("Mul", a, a)
-        return {2: square, 3: square and _combined("Mul", square, a)}.get(number)  # type: ignore[arg-type]
+        square = _combined("Mul", a, a) if number in (2, 3) else None
+        return _combined("Mul", square, a) if square and number == 3 else square
     result: defaultdict[tuple[int, int], float] = defaultdict(float, {} if kind == "Mul" else a)
     for (i, j), factor in b.items():
         if kind == "Mul":

@@ -38,9 +38,15 @@ def find_dynamic_layers(body: Body) -> None:
         elif layer.is_plain(*_DYNAMIC_LAYERS) and [inputs[0], inputs[2]] == [values, zero]:
             cast = only_reader(layer, "Cast")
             product = only_reader(cast, "Mul")
-            if cast is None or product is None or repr(cast.attributes.get("to")) not in ("1", "10"):
+            if (
+                cast is None
+                or product is None
+                or repr(cast.attributes.get("to")) not in ("1", "10")
+            ):
                 continue
-            weight_scale = other_factor(producers.get(other_factor(product, cast.outputs[0])), scale)
+            weight_scale = other_factor(
+                producers.get(other_factor(product, cast.outputs[0])), scale
+            )
             if _suits(body, layer, weight_scale):
                 layer.defined_as = _DYNAMIC_LAYERS[layer.kind]
                 layer.inputs = [x, inputs[1], weight_scale, inputs[3]]
@@ -70,7 +76,8 @@ def find_blockwise_layers(body: Body) -> None:
             continue
         weights, size = body.constants[source.inputs[0]], source.attributes.get("block_size")
         is_along_sum = weights.ndim == 2 and repr(source.attributes.get("axis")) in ("0", "-2")
-        if is_along_sum and type(size) is int and 0 < size <= 4096 and size % 4 == 0:
-            if bits := _BITS.get(weights.dtype.name):
-                layer.defined_as, layer.inputs = "splice.BlockwiseMatMul", [layer.inputs[0], *source.inputs]
-                layer.attributes = {"bits": bits, "block_size": size}
+        is_usual = type(size) is int and 0 < size <= 4096 and size % 4 == 0
+        if is_along_sum and is_usual and (bits := _BITS.get(weights.dtype.name)):
+            layer.defined_as = "splice.BlockwiseMatMul"
+            layer.inputs = [layer.inputs[0], *source.inputs]
+            layer.attributes = {"bits": bits, "block_size": size}

@@ -112,7 +112,7 @@ function detailsOf(row) {
       percent(kernel.ms) + (kernel.rows.length > 1 ? `, for ${indicesOf(kernel)} together` : ""),
     );
   return [
-    heading(`#${row.index} ${row.label}`),
+    heading(`#${row.index} ${row.label} ${row.node}`.trim()),
     line(
       `On ${partition.vendor}, in partition ${row.partition}. ${row.exact ? "Exact" : "Not exact"}` +
         `${row.precision ? `, in ${row.precision}` : ""}.`,
