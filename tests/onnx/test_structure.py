@@ -112,6 +112,12 @@ def test_a_model_loads_even_if_no_guessed_length_suits_it():
             model.run(np.zeros(length, np.float32))
 
 
+def test_a_fault_that_no_length_mends_fails_the_load():
+    g = Sketch()
+    with pytest.raises(splice.ModelError, match="mixes the types"):
+        splice.load(g.model(g.Add(g.input((2,), ["n"]), np.int32(1))))
+
+
 def test_an_application_may_register_an_operator():
     class Double(splice.CustomOperator):
         def prepare(self, inputs, _):

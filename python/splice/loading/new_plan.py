@@ -3,7 +3,6 @@
 import warnings
 import weakref
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -150,13 +149,15 @@ class NewPlans:
         the model to run.
         """
         entry = self._entry(signature)
-        graph, is_dynamic = entry.model.graphs[entry.graph], False
+        graph, messages = entry.model.graphs[entry.graph], {str(refusal)}
         for shapes in other_shapes(graph, given):
-            is_dynamic = True
-            with suppress(ModelError):
+            try:
                 return shapes, self._load(signature, shapes)
-        # An ONNX file suggests no lengths at all, and its axes may depend on each other.
-        if is_dynamic and any(op.expansion for op in graph.operators):
+            except ModelError as cause:
+                messages.add(str(cause))
+        # An ONNX file suggests no lengths at all, and its axes may depend on each other. A failure
+        # that does not change with the lengths is the model's own.
+        if len(messages) > 1 and any(op.expansion for op in graph.operators):
             return dict(given), waiting_plan(entry, given, refusal, partial(self._stage, entry))
         raise refusal
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from splice.errors import InputError, ModelError
+from splice.ir.check import check_tensor
 from splice.ir.graph import Array, Graph, Shape
 from splice.passes import Stage
 from splice.planning.entry import Entry
@@ -66,6 +67,8 @@ def _described(entry: Entry, shapes: Mapping[int, Shape], first: ReadyPlan, note
     """The first stage's plan, with the whole model's ports."""
     graph = entry.model.graphs[entry.graph]
     inputs = [replace(t := graph.tensors[i], shape=shapes.get(i, t.shape)) for i in graph.inputs]
+    for tensor in inputs:
+        check_tensor(tensor)
     outputs = describe_ports(entry.outputs, [graph.tensors[index] for index in graph.outputs])
     return replace(
         first.plan,

@@ -80,7 +80,7 @@ def declared_tensor(info: onnx.ValueInfoProto, symbols: dict[str, int]) -> Tenso
     described = info.type.tensor_type
 
     def mark(axis: onnx.TensorShapeProto.Dimension) -> int:
-        if axis.HasField("dim_value") and axis.dim_value >= 0:
+        if axis.HasField("dim_value") and 0 <= axis.dim_value <= limits.MAX_TENSOR_BYTES:
             return int(axis.dim_value)
         name = text(axis.dim_param)
         return symbols.setdefault(name, -2 - len(symbols)) if name[:1].isalpha() else -1
