@@ -64,7 +64,8 @@ SpliceStatus SpliceSessionCreateCache(SpliceSession *session, uint32_t input, ui
     REQUIRE(session && buffer, error);
     const SplicePlan *plan = session->plan;
     REQUIRE(input < plan->inputs.count && output < plan->outputs.count, error);
-    const int32_t source = plan->inputs.items[input], result = plan->outputs.items[output];
+    const int32_t source = plan->inputs.items[input];
+    const int32_t result = plan->outputs.items[output];
     const SpliceTensor *tensor = plan->tensors[source];
     REQUIRE(same_type_and_shape(tensor, plan->tensors[result]), error);
     *buffer = NULL;

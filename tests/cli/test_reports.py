@@ -119,5 +119,5 @@ def test_as_a_real_process(tmp_path):
     assert done.returncode == 2
     assert done.stderr.splitlines() == [
         "splice: warning: nowhere: cannot read this library directory: No such file or directory",
-        "splice: error: empty.tflite: this is not a TFLite model: the file is empty",
+        "splice: error: empty.tflite: this is not a TFLite or ONNX model: the file is empty",
     ]

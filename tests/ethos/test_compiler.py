@@ -247,7 +247,7 @@ def test_disassembling_stops_at_the_damage(cli, saved):
     assert (outcome.status, "CONV" in outcome.out) == (2, True)
     assert f"operator 0: the command at offset 0x{at:04x}: unknown command 0x0004" in outcome.err
     cli("disassemble", "missing.tflite").assert_refused("cannot read the file")
-    cli("disassemble", saved(b"text")).assert_refused("not a TFLite model")
+    cli("disassemble", saved(b"text")).assert_refused("not a TFLite or ONNX model")
     case = Case(0)
     real = case.model(case.operator("RELU", [case.input((3,))]))
     cli("disassemble", saved(real)).assert_refused("no operator goes to the NPU")

@@ -101,6 +101,15 @@ def test_erf_is_accurate_near_zero_and_in_its_tails():
     np.testing.assert_allclose(found, [math.erf(each) for each in x], rtol=1e-6)
 
 
+def test_float64_is_computed_only_on_constants():
+    g = Sketch()
+    rates = g.Pow(np.float64(1e4), np.linspace(0, -1, 80))
+    table = g.Sin(g.Einsum(np.arange(90.0), rates, equation="i,j->ij"))
+    assert_agrees(g, g.Add(g.input((90, 80)), g.Cast(table, to=1)))
+    with pytest.raises(splice.UnsupportedError, match="computes in float64"):
+        splice.load(g.model(g.Add(g.input(np.zeros((90, 80))), table)))
+
+
 def test_float16_models():
     g = Sketch()
     x = g.Conv(g.input(g.normal(1, 3, 6, 6).astype("f2")), g.normal(4, 3, 3, 3).astype("f2"))

@@ -31,7 +31,7 @@ and any attribute or input that it does not know. [ONNX models](onnx.md) says wh
 {limits}
 """
 _TYPES = (
-    "Arithmetic on float64 or uint64 is refused, unless constants and shapes decide it. "
+    "Arithmetic on float64 or uint64 is refused, except for the usual operators on constants. "
     "Such tensors may be moved and cast. Strings, sequences, optionals, sparse tensors and float8 "
     "are refused."
 )

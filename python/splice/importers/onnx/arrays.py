@@ -5,7 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from splice.importers.onnx.values import SMALL, Operand, Value
+from splice.importers.onnx.values import MAX_DOUBLES, SMALL, Operand, Value
+from splice.ir import limits
+from splice.ir.graph import ElementType
 from splice.ir.operators.spec import require, resolve_axis
 
 
@@ -102,6 +104,9 @@ def matmul(a: Value, b: Value) -> Value:
     shape = (*np.broadcast_shapes(a.shape[:-2], b.shape[:-2]), a.shape[-2], b.shape[-1])
     if not a.size or not b.size:
         return a.context.full(shape, 0, a.dtype)
+    if a.type is b.type is ElementType.FLOAT64 and a.data is not None and b.data is not None:
+        limits.check(math.prod(shape) * a.shape[-1], MAX_DOUBLES, "products in float64")
+        return a.context.constant(a.data @ b.data)
     if not a.is_float:
         return (a.unsqueeze(-1) * b.unsqueeze(-3)).reduce("SUM", [-2], keep=False)
     if (b.data is not None or b.stored) and math.prod(b.shape[:-2]) == 1:

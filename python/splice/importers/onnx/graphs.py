@@ -69,7 +69,10 @@ class Converter:
                 if (known := DEFINITIONS.get(node.meaning)) and GENERATOR in known.parameters:
                     reads.append(len(tensors))
                     tensors.append(self._generator())
-                writes = tuple(map(result, node.outputs))
+                used = (
+                    name if readers[name] or name in body.outputs else "" for name in node.outputs
+                )
+                writes = tuple(map(result, used))
                 op = replace(op, inputs=tuple(reads), outputs=writes, expansion=expansion)
             operators.append(op)
         outputs = tuple(map(number, body.outputs))

@@ -50,6 +50,15 @@ _NUMPY: dict[str, Callable[..., Any]] = {
     "SQRT": np.sqrt,
     "SUB": np.subtract,
 }
+# No vendor computes in float64, in which some models work out their positional embeddings.
+MAX_DOUBLES = 1 << 20
+_NUMPY_DOUBLES = _NUMPY | {
+    "COS": np.cos,
+    "EXP": np.exp,
+    "LOG": np.log,
+    "POW": np.power,
+    "SIN": np.sin,
+}
 _COMPARISONS = ("EQUAL", "NOT_EQUAL", "LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL")
 # The table's arithmetic takes narrow integers only if they are quantised.
 _WIDER = {"int8": "int32", "uint8": "int32", "int16": "int32", "uint16": "int32", "uint32": "int64"}
@@ -389,16 +398,19 @@ class Value:
 
 def _folded(kind: str, operands: Sequence[Value]) -> Array | None:
     arrays = [each.data for each in operands if each.data is not None]
-    if kind not in _NUMPY or len(arrays) < len(operands):
+    is_double = operands[0].type is ElementType.FLOAT64
+    functions = _NUMPY_DOUBLES if is_double else _NUMPY
+    if kind not in functions or len(arrays) < len(operands):
         return None
-    if math.prod(np.broadcast_shapes(*(each.shape for each in arrays))) > SMALL:
+    size = math.prod(np.broadcast_shapes(*(each.shape for each in arrays)))
+    if size > (MAX_DOUBLES if is_double else SMALL):
         return None
     if arrays[0].dtype.kind == "b" and kind[:7] not in ("LOGICAL", "EQUAL", "NOT_EQU"):
         return None
     if kind == "DIV" and not operands[0].is_float:
         a, b = arrays
         return np.asarray((a - np.fmod(a, b)) // b) if b.all() else None
-    result = np.asarray(_NUMPY[kind](*arrays))
+    result = np.asarray(functions[kind](*arrays))
     return result if result.dtype in (arrays[0].dtype, np.bool_) else None
 
 
