@@ -125,6 +125,19 @@ def test_what_follows_a_shape_that_depends_on_data_is_left():
     assert_runs(compiled, data, g.feeds)
 
 
+def test_a_group_with_no_input_is_left():
+    g = Sketch()
+    data = g.model(g.Add(g.Det(g.RandomUniform(shape=[3, 2, 2])), g.input((3,))))
+    assert kinds_of(compiled := compile_model(data)) == ["RandomUniform", "Det", "EPContext"]
+    assert session(compiled.data).run(None, g.feeds)[0].shape == (3,)
+
+
+def test_isolation_is_refused_and_not_ignored():
+    g = Sketch()
+    with pytest.raises(splice.InputError, match="cannot isolate"):
+        session(g.model(classifier(g)), isolate=True)
+
+
 def test_threads_may_share_a_session():
     g = Sketch()
     opened = session(g.model(classifier(g)), threads=1)

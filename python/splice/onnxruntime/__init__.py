@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from splice import paths
-from splice.errors import UnsupportedError, VendorError
+from splice.errors import InputError, UnsupportedError, VendorError
 from splice.importers.onnx.importer import require_onnx
 from splice.loading.source import Source, failing_cleanly, naming
 from splice.planning.plan import Plan
@@ -98,6 +98,10 @@ def session(
     """
     if find_spec("onnxruntime") is None:
         raise UnsupportedError("this needs ONNX Runtime 1.24 or later: pip install onnxruntime")
+    if options.get("isolate") or options.get("launcher"):
+        raise InputError(
+            "the provider runs vendors in ONNX Runtime's own process, and cannot isolate them"
+        )
     import onnxruntime
 
     compiled = compile_model(model, vendors, **options)

@@ -118,6 +118,9 @@ class _Compiler:
         while True:
             steps = self._steps()
             regions = [each for each in steps if isinstance(each, _Region)]
+            if alone := [n for r in regions if not r.inputs for n in r.nodes if n in self._nodes]:
+                self._left.update(dict.fromkeys(alone, "an EPContext node must have an input"))
+                continue
             if not regions or (self._strict and self._left):
                 raise UnsupportedError(self._refusal(bool(regions)))
             outcomes = {each: outcomes.get(each) or self._compile(each) for each in regions}

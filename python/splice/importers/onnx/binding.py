@@ -4,6 +4,7 @@ A definition is a function whose signature says what the operator takes. Its pos
 are the inputs, and its keyword-only ones are the attributes. An input that older opsets gave as an
 attribute has that attribute's name, and may be either. An input that is annotated as a number or a
 list is replaced by its contents, which cuts the graph if only a run can give them.
+A definition that `extends` other functions also gets their attributes, as `**attributes`.
 """
 
 import inspect
@@ -42,11 +43,15 @@ class Definition:
     function: Callable[..., Results]
     ignored: Collection[str]  # Attributes that cannot change the result.
     limits: str  # What is refused, for the docs.
+    extends: Sequence[Callable[..., object]]
 
     @cached_property
     def parameters(self) -> Mapping[str, inspect.Parameter]:
         """Each is annotated with the type that it has when it is present."""
-        found = inspect.signature(self.function).parameters
+        own = inspect.signature(self.function).parameters.values()
+        others = (p for each in self.extends for p in inspect.signature(each).parameters.values())
+        found = {p.name: p for p in own if p.kind is not _Parameter.VAR_KEYWORD}
+        found |= {p.name: p for p in others if p.kind is _Parameter.KEYWORD_ONLY}
         return {name: p.replace(annotation=_present(p.annotation)) for name, p in found.items()}
 
     @cached_property
@@ -58,10 +63,13 @@ DEFINITIONS: dict[str, Definition] = {}
 
 
 def defines(
-    *kinds: str, ignored: Collection[str] = (), limits: str = ""
+    *kinds: str,
+    ignored: Collection[str] = (),
+    limits: str = "",
+    extends: Sequence[Callable[..., object]] = (),
 ) -> Callable[[_Function], _Function]:
     def register(function: _Function) -> _Function:
-        DEFINITIONS.update(dict.fromkeys(kinds, Definition(function, ignored, limits)))
+        DEFINITIONS.update(dict.fromkeys(kinds, Definition(function, ignored, limits, extends)))
         return function
 
     return register

@@ -1,6 +1,7 @@
 """Operators that make a tensor from a shape, from a range, or from random numbers."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -64,7 +65,9 @@ def one_hot(indices: Value, depth: float, values: Value, *, axis: int = -1) -> V
     return where(picks.equals(classes), values[1:].reshape(()), values[:1].reshape(()))
 
 
-def _draw(kind: str, shape: Shape, dtype: int, seed: float | None, generator: Value) -> Value:
+def _draw(
+    kind: str, shape: Shape, *, dtype: int = 1, seed: float | None = None, generator: Value
+) -> Value:
     if _computed_type(dtype) != np.float32:
         raise UnsupportedError(f"it draws {element_type(dtype)}, and not float32")
     # To the table, two seeds of zero mean that there is none.
@@ -74,53 +77,23 @@ def _draw(kind: str, shape: Shape, dtype: int, seed: float | None, generator: Va
     ]
 
 
-@defines("RandomNormal")
+@defines("RandomNormal", extends=[_draw])
 def random_normal(
-    *,
-    shape: Ints,
-    dtype: int = 1,
-    mean: float = 0.0,
-    scale: float = 1.0,
-    seed: float | None = None,
-    generator: Value,
+    shape: Ints, *, mean: float = 0.0, scale: float = 1.0, **attributes: Any
 ) -> Value:
-    return _draw("RANDOM_STANDARD_NORMAL", shape, dtype, seed, generator) * scale + mean
+    return _draw("RANDOM_STANDARD_NORMAL", shape, **attributes) * scale + mean
 
 
-@defines("RandomNormalLike")
-def random_normal_like(
-    x: Value,
-    *,
-    dtype: int = 1,
-    mean: float = 0.0,
-    scale: float = 1.0,
-    seed: float | None = None,
-    generator: Value,
-) -> Value:
-    return _draw("RANDOM_STANDARD_NORMAL", x.shape, dtype, seed, generator) * scale + mean
+@defines("RandomNormalLike", extends=[random_normal, _draw])
+def random_normal_like(x: Value, **attributes: Any) -> Value:
+    return random_normal(x.shape, **attributes)
 
 
-@defines("RandomUniform")
-def random_uniform(
-    *,
-    shape: Ints,
-    dtype: int = 1,
-    low: float = 0.0,
-    high: float = 1.0,
-    seed: float | None = None,
-    generator: Value,
-) -> Value:
-    return _draw("RANDOM_UNIFORM", shape, dtype, seed, generator) * (high - low) + low
+@defines("RandomUniform", extends=[_draw])
+def random_uniform(shape: Ints, *, low: float = 0.0, high: float = 1.0, **attributes: Any) -> Value:
+    return _draw("RANDOM_UNIFORM", shape, **attributes) * (high - low) + low
 
 
-@defines("RandomUniformLike")
-def random_uniform_like(
-    x: Value,
-    *,
-    dtype: int = 1,
-    low: float = 0.0,
-    high: float = 1.0,
-    seed: float | None = None,
-    generator: Value,
-) -> Value:
-    return _draw("RANDOM_UNIFORM", x.shape, dtype, seed, generator) * (high - low) + low
+@defines("RandomUniformLike", extends=[random_uniform, _draw])
+def random_uniform_like(x: Value, **attributes: Any) -> Value:
+    return random_uniform(x.shape, **attributes)

@@ -1,8 +1,10 @@
 """The layers into which ONNX Runtime's optimiser fuses an activation or a transpose."""
 
+from typing import Any
+
 from splice.errors import UnsupportedError
 from splice.importers.onnx.arrays import matmul
-from splice.importers.onnx.binding import Floats, Ints, defines
+from splice.importers.onnx.binding import Floats, defines
 from splice.importers.onnx.nodes import MICROSOFT
 from splice.importers.onnx.operators import activations, arithmetic
 from splice.importers.onnx.operators.convolution import conv
@@ -36,7 +38,7 @@ def activate(x: Value, name: str, alpha: float | None = None, beta: float | None
     return functions[name.lower()]()
 
 
-@defines(f"{MICROSOFT}.FusedConv")
+@defines(f"{MICROSOFT}.FusedConv", extends=[conv])
 def fused_conv(
     x: Value,
     weights: Value,
@@ -45,28 +47,13 @@ def fused_conv(
     *,
     activation: str = "",
     activation_params: Floats = (),
-    auto_pad: str = "NOTSET",
-    dilations: Ints = (),
-    group: int = 1,
-    kernel_shape: Ints = (),
-    pads: Ints = (),
-    strides: Ints = (),
+    **attributes: Any,
 ) -> Value:
-    result = conv(
-        x,
-        weights,
-        bias,
-        auto_pad=auto_pad,
-        dilations=dilations,
-        group=group,
-        kernel_shape=kernel_shape,
-        pads=pads,
-        strides=strides,
-    )
+    result = conv(x, weights, bias, **attributes)
     return activate(result + residual if residual else result, activation, *activation_params[:2])
 
 
-@defines(f"{MICROSOFT}.FusedGemm")
+@defines(f"{MICROSOFT}.FusedGemm", extends=[gemm])
 def fused_gemm(
     a: Value,
     b: Value,
@@ -75,12 +62,9 @@ def fused_gemm(
     activation: str = "",
     activation_alpha: float | None = None,
     activation_beta: float | None = None,
-    alpha: float = 1.0,
-    beta: float = 1.0,
-    transA: int = 0,
-    transB: int = 0,
+    **attributes: Any,
 ) -> Value:
-    result = gemm(a, b, c, alpha=alpha, beta=beta, transA=transA, transB=transB)
+    result = gemm(a, b, c, **attributes)
     return activate(result, activation, activation_alpha, activation_beta)
 
 

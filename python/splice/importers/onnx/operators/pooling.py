@@ -2,6 +2,7 @@
 
 import functools
 import math
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,22 @@ from splice.ir.graph import Array
 from splice.ir.operators.spec import Padding
 
 _MAX_TAPS = 1024  # Along one axis, where each tap is an operator.
+
+
+def pooled_image(
+    x: Value,
+    *,
+    kernel_shape: Ints,
+    auto_pad: str = "NOTSET",
+    ceil_mode: int = 0,
+    dilations: Ints = (),
+    pads: Ints = (),
+    strides: Ints = (),
+) -> tuple[Value, list[Axis]]:
+    """The image to pool, and its axes."""
+    return windows.as_image(
+        x, windows.axes_of(x, kernel_shape, strides, dilations, pads, auto_pad, ceil_mode)
+    )
 
 
 def _is_in_table(axes: list[Axis]) -> bool:
@@ -36,19 +53,11 @@ def _by_taps(padded: Value, kind: str, axes: list[Axis]) -> Value:
     return padded
 
 
-@defines("MaxPool", ignored=("storage_order",), limits="The output `Indices`")
-def max_pool(
-    x: Value,
-    *,
-    kernel_shape: Ints,
-    auto_pad: str = "NOTSET",
-    ceil_mode: int = 0,
-    dilations: Ints = (),
-    pads: Ints = (),
-    strides: Ints = (),
-) -> Value:
-    axes = windows.axes_of(x, kernel_shape, strides, dilations, pads, auto_pad, ceil_mode)
-    image, axes = windows.as_image(x, axes)
+@defines(
+    "MaxPool", ignored=("storage_order",), limits="The output `Indices`", extends=[pooled_image]
+)
+def max_pool(x: Value, **attributes: Any) -> Value:
+    image, axes = pooled_image(x, **attributes)
     lowest = -math.inf if x.is_float else np.iinfo(x.dtype).min
     if not _is_in_table(axes):
         result = _by_taps(windows.padded(image, axes, lowest), "MAXIMUM", axes)
@@ -81,20 +90,9 @@ def _shares(axis: Axis, with_padding: bool) -> Array:
     return np.asarray((end - first) / axis.taps)
 
 
-@defines("AveragePool")
-def average_pool(
-    x: Value,
-    *,
-    kernel_shape: Ints,
-    auto_pad: str = "NOTSET",
-    ceil_mode: int = 0,
-    count_include_pad: int = 0,
-    dilations: Ints = (),
-    pads: Ints = (),
-    strides: Ints = (),
-) -> Value:
-    axes = windows.axes_of(x, kernel_shape, strides, dilations, pads, auto_pad, ceil_mode)
-    image, axes = windows.as_image(x.widened(), axes)
+@defines("AveragePool", extends=[pooled_image])
+def average_pool(x: Value, *, count_include_pad: int = 0, **attributes: Any) -> Value:
+    image, axes = pooled_image(x.widened(), **attributes)
     padding = windows.implicit_padding(axes)
     counts_padding = count_include_pad and any(each.before or each.after for each in axes)
     if _is_in_table(axes) and padding is not None and not counts_padding:
@@ -106,20 +104,9 @@ def average_pool(
     return windows.from_image(result, x.rank)
 
 
-@defines("LpPool")
-def lp_pool(
-    x: Value,
-    *,
-    kernel_shape: Ints,
-    auto_pad: str = "NOTSET",
-    ceil_mode: int = 0,
-    dilations: Ints = (),
-    p: int = 2,
-    pads: Ints = (),
-    strides: Ints = (),
-) -> Value:
-    axes = windows.axes_of(x, kernel_shape, strides, dilations, pads, auto_pad, ceil_mode)
-    image, axes = windows.as_image(x, axes)
+@defines("LpPool", extends=[pooled_image])
+def lp_pool(x: Value, *, p: int = 2, **attributes: Any) -> Value:
+    image, axes = pooled_image(x, **attributes)
     result = lp_norm(
         image, p, lambda terms: _mean_with_zeros(terms, axes) * windows.window_size(axes)
     )

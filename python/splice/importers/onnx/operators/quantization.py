@@ -6,12 +6,14 @@ quantisation. `passes.converter` then makes it one integer operator, as it does 
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from splice.errors import UnsupportedError
 from splice.importers.onnx import arrays
-from splice.importers.onnx.binding import Ints, defines
+from splice.importers.onnx.binding import defines
 from splice.importers.onnx.element_types import element_type
 from splice.importers.onnx.nodes import MICROSOFT
 from splice.importers.onnx.operators import activations, arithmetic, pooling, reduction
@@ -122,7 +124,7 @@ def _accumulator_bias(bias: Value, first: Value, second: Value) -> Value:
     return bias.astype(np.float32) * (first.reshape((-1,)) * second.reshape((-1,)))
 
 
-@defines("QLinearConv")
+@defines("QLinearConv", extends=[conv])
 def quantized_conv(
     x: Value,
     x_scale: Value,
@@ -133,24 +135,13 @@ def quantized_conv(
     y_scale: Value,
     y_zero: Value,
     bias: Value | None = None,
-    *,
-    auto_pad: str = "NOTSET",
-    dilations: Ints = (),
-    group: int = 1,
-    kernel_shape: Ints = (),
-    pads: Ints = (),
-    strides: Ints = (),
+    **attributes: Any,
 ) -> Value:
     real = conv(
         dequantize(x, x_scale, x_zero),
         dequantize(weights, weight_scale, weight_zero, axis=0),
         bias and _accumulator_bias(bias, x_scale, weight_scale),
-        auto_pad=auto_pad,
-        dilations=dilations,
-        group=group,
-        kernel_shape=kernel_shape,
-        pads=pads,
-        strides=strides,
+        **attributes,
     )
     return quantize(real, y_scale, y_zero)
 
@@ -244,29 +235,11 @@ def quantized_global_pool(x: Value, *scaling: Value | None, channels_last: int =
     return _between(_in_layout(reduction.global_average_pool, channels_last), x, scaling)
 
 
-@defines(f"{MICROSOFT}.QLinearAveragePool")
+@defines(f"{MICROSOFT}.QLinearAveragePool", extends=[pooling.average_pool, pooling.pooled_image])
 def quantized_average_pool(
-    x: Value,
-    *scaling: Value | None,
-    kernel_shape: Ints,
-    auto_pad: str = "NOTSET",
-    ceil_mode: int = 0,
-    channels_last: int = 0,
-    count_include_pad: int = 0,
-    pads: Ints = (),
-    strides: Ints = (),
+    x: Value, *scaling: Value | None, channels_last: int = 0, **attributes: Any
 ) -> Value:
-    def pool(real: Value) -> Value:
-        return pooling.average_pool(
-            real,
-            kernel_shape=kernel_shape,
-            auto_pad=auto_pad,
-            ceil_mode=ceil_mode,
-            count_include_pad=count_include_pad,
-            pads=pads,
-            strides=strides,
-        )
-
+    pool = partial(pooling.average_pool, **attributes)
     return _between(_in_layout(pool, channels_last), x, scaling)
 
 

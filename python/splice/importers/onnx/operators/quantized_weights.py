@@ -1,5 +1,7 @@
 """Layers with float activations and integer weights, and the products that give int32."""
 
+from typing import Any
+
 import numpy as np
 
 from splice.errors import UnsupportedError
@@ -111,19 +113,13 @@ def mat_mul_integer_to_float(
     return result + bias if bias else result
 
 
-@defines("ConvInteger", limits="A window of more than 258 elements")
+@defines("ConvInteger", extends=[conv], limits="A window of more than 258 elements")
 def conv_integer(
     x: Value,
     weights: Value,
     x_zero: Value | None = None,
     weight_zero: Value | None = None,
-    *,
-    auto_pad: str = "NOTSET",
-    dilations: Ints = (),
-    group: int = 1,
-    kernel_shape: Ints = (),
-    pads: Ints = (),
-    strides: Ints = (),
+    **attributes: Any,
 ) -> Value:
     """It sums in float32, a few channels at a time, so that every sum is exact."""
     images, filters = _centred(x, x_zero, 1), _centred(weights, weight_zero, 0)
@@ -131,17 +127,12 @@ def conv_integer(
     size = _EXACT_IN_FLOAT // 255**2 * depth // max(weights.size // weights.shape[0], 1)
     if not size:
         raise UnsupportedError("its window is too large to sum exactly in float32")
-    grouped = images.reshape((x.shape[0], group, depth, *x.shape[2:]))
+    grouped = images.reshape((x.shape[0], -1, depth, *x.shape[2:]))
     parts = [
         conv(
             grouped.along(2, i, i + size).reshape((x.shape[0], -1, *x.shape[2:])),
             filters.along(1, i, i + size),
-            auto_pad=auto_pad,
-            dilations=dilations,
-            group=group,
-            kernel_shape=kernel_shape,
-            pads=pads,
-            strides=strides,
+            **attributes,
         )
         .elementwise("ROUND")
         .astype(np.int32)

@@ -5,9 +5,9 @@ outputs. So each is one product for all the steps' inputs, and then a scan of it
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -25,6 +25,7 @@ Function: TypeAlias = Callable[[Value], Value]
 # From the activations, the states, the input's terms and the weights, to the new states.
 Cell: TypeAlias = Callable[[Sequence[Function], Values, Value, Values], Values]
 
+_OF_LSTM = "Sigmoid", "Tanh", "Tanh"
 _TAKE_ALPHA = ("affine", "elu", "hardsigmoid", "leakyrelu", "scaledtanh", "thresholdedrelu")
 _TAKE_BETA = ("affine", "hardsigmoid", "scaledtanh")
 
@@ -36,16 +37,16 @@ class _Layer:
     x: Value
     lengths: Value | None
     initial: Sequence[Value | None]
-    direction: str
-    layout: int
-    activations: Strings  # Those of the first direction, and then any others.
-    alphas: Floats
-    betas: Floats
-    clip: float | None
+    usual_activations: Strings  # For one direction.
+    _: KW_ONLY  # The rest are the attributes.
+    activation_alpha: Floats = ()
+    activation_beta: Floats = ()
+    activations: Strings = ()
+    clip: float | None = None
+    direction: str = "forward"
+    layout: int = 0
 
-    def run(
-        self, cell: Cell, per_direction: int, weights: Sequence[tuple[Value, Value | None, Values]]
-    ) -> list[Value]:
+    def run(self, cell: Cell, weights: Sequence[tuple[Value, Value | None, Values]]) -> list[Value]:
         """Each direction has weights for its input, a bias, and what its cell takes."""
         ways = {"forward": [False], "reverse": [True], "bidirectional": [False, True]}
         require(len(ways.get(self.direction, ())) == len(weights), "its direction does not fit")
@@ -57,7 +58,7 @@ class _Layer:
             )
             for s in self.initial
         ]
-        functions, results = self._functions(), []
+        functions, per_direction, results = self._functions(), len(self.usual_activations), []
         for i, (matrix, bias, own) in enumerate(weights):
             terms = arrays.dense(x, matrix)
             used = functions[i * per_direction :][:per_direction] or functions[:per_direction]
@@ -75,14 +76,14 @@ class _Layer:
         return [outputs.moveaxis(0, 1), *last]
 
     def _functions(self) -> list[Function]:
-        alphas, betas = iter(self.alphas), iter(self.betas)
+        alphas, betas = iter(self.activation_alpha), iter(self.activation_beta)
 
         def function(name: str) -> Function:
             alpha = next(alphas, None) if name.lower() in _TAKE_ALPHA else None
             beta = next(betas, None) if name.lower() in _TAKE_BETA else None
             return partial(activate, name=name, alpha=alpha, beta=beta)
 
-        return list(map(function, self.activations))
+        return list(map(function, self.activations or self.usual_activations))
 
     def _scan(
         self,
@@ -129,7 +130,7 @@ def _summed(
     return [(w, b and b[0] + b[1], [r]) for w, r, b in zip(*rows, strict=True)]
 
 
-@defines("RNN", ignored=("hidden_size",))
+@defines("RNN", ignored=("hidden_size",), extends=[_Layer])
 def rnn(
     x: Value,
     weights: Value,
@@ -137,23 +138,17 @@ def rnn(
     bias: Value | None = None,
     lengths: Value | None = None,
     hidden: Value | None = None,
-    *,
-    activation_alpha: Floats = (),
-    activation_beta: Floats = (),
-    activations: Strings = ("Tanh",),
-    clip: float | None = None,
-    direction: str = "forward",
-    layout: int = 0,
+    **attributes: Any,
 ) -> list[Value]:
+    layer = _Layer(x, lengths, [hidden], ("Tanh",), **attributes)
+
     def cell(functions: Sequence[Function], states: Values, terms: Value, own: Values) -> Values:
-        return [functions[0](_clipped(terms + arrays.dense(states[0], own[0]), clip))]
+        return [functions[0](_clipped(terms + arrays.dense(states[0], own[0]), layer.clip))]
 
-    named = activations, activation_alpha, activation_beta
-    layer = _Layer(x, lengths, [hidden], direction, layout, *named, clip)
-    return layer.run(cell, 1, _summed(weights, recurrent, bias))
+    return layer.run(cell, _summed(weights, recurrent, bias))
 
 
-@defines("GRU", ignored=("hidden_size",))
+@defines("GRU", ignored=("hidden_size",), extends=[_Layer])
 def gru(
     x: Value,
     weights: Value,
@@ -162,15 +157,11 @@ def gru(
     lengths: Value | None = None,
     hidden: Value | None = None,
     *,
-    activation_alpha: Floats = (),
-    activation_beta: Floats = (),
-    activations: Strings = ("Sigmoid", "Tanh"),
-    clip: float | None = None,
-    direction: str = "forward",
-    layout: int = 0,
     linear_before_reset: int = 0,
+    **attributes: Any,
 ) -> list[Value]:
-    size = recurrent.shape[2]
+    layer = _Layer(x, lengths, [hidden], ("Sigmoid", "Tanh"), **attributes)
+    size, clip = recurrent.shape[2], layer.clip
 
     def cell(functions: Sequence[Function], states: Values, terms: Value, own: Values) -> Values:
         (gate, squash), (state,), (matrix, offset) = functions, states, own
@@ -192,8 +183,7 @@ def gru(
     zeros = x.context.full((3 * size,), 0, x.dtype)
     rows = arrays.unstack(weights), arrays.unstack(recurrent), _biases(bias, weights.shape[0])
     directions = [(w, b and b[0], [r, b[1] if b else zeros]) for w, r, b in zip(*rows, strict=True)]
-    named = activations, activation_alpha, activation_beta
-    return _Layer(x, lengths, [hidden], direction, layout, *named, clip).run(cell, 2, directions)
+    return layer.run(cell, directions)
 
 
 def _lstm_cell(
@@ -230,10 +220,10 @@ def _lstm(
     if peepholes:
         pairs = zip(directions, arrays.unstack(peepholes), strict=True)
         directions = [(w, b, [*own, p]) for (w, b, own), p in pairs]
-    return layer.run(partial(_lstm_cell, layer.clip, input_forget), 3, directions)
+    return layer.run(partial(_lstm_cell, layer.clip, input_forget), directions)
 
 
-@defines("LSTM", ignored=("hidden_size",))
+@defines("LSTM", ignored=("hidden_size",), extends=[_Layer])
 def lstm(
     x: Value,
     weights: Value,
@@ -244,20 +234,14 @@ def lstm(
     memory: Value | None = None,
     peepholes: Value | None = None,
     *,
-    activation_alpha: Floats = (),
-    activation_beta: Floats = (),
-    activations: Strings = ("Sigmoid", "Tanh", "Tanh"),
-    clip: float | None = None,
-    direction: str = "forward",
     input_forget: int = 0,
-    layout: int = 0,
+    **attributes: Any,
 ) -> list[Value]:
-    named = activations, activation_alpha, activation_beta
-    layer = _Layer(x, lengths, [hidden, memory], direction, layout, *named, clip)
+    layer = _Layer(x, lengths, [hidden, memory], _OF_LSTM, **attributes)
     return _lstm(layer, _summed(weights, recurrent, bias), peepholes, input_forget)
 
 
-@defines(f"{MICROSOFT}.DynamicQuantizeLSTM", ignored=("hidden_size",))
+@defines(f"{MICROSOFT}.DynamicQuantizeLSTM", ignored=("hidden_size",), extends=[_Layer])
 def dynamic_quantize_lstm(
     x: Value,
     weights: Value,
@@ -268,12 +252,8 @@ def dynamic_quantize_lstm(
     memory: Value | None = None,
     peepholes: Value | None = None,
     *scaling: Value,
-    activation_alpha: Floats = (),
-    activation_beta: Floats = (),
-    activations: Strings = ("Sigmoid", "Tanh", "Tanh"),
-    clip: float | None = None,
-    direction: str = "forward",
     input_forget: int = 0,
+    **attributes: Any,
 ) -> list[Value]:
     def matrices(stored: Value, scales: Value, zero_points: Value) -> list[Value]:
         rows = zip(*map(arrays.unstack, (stored, scales, zero_points)), strict=True)
@@ -285,6 +265,5 @@ def dynamic_quantize_lstm(
         (w, b and b[0] + b[1], [r])
         for w, r, b in zip(*rows, _biases(bias, len(rows[0])), strict=True)
     ]
-    named = activations, activation_alpha, activation_beta
-    layer = _Layer(x.astype(np.float32), lengths, [hidden, memory], direction, 0, *named, clip)
+    layer = _Layer(x.astype(np.float32), lengths, [hidden, memory], _OF_LSTM, **attributes)
     return _lstm(layer, directions, peepholes, input_forget)
