@@ -18,8 +18,8 @@ bool bridge_number(const char *text, uint32_t *number) {
 const char **bridge_split(const char *text, const char *separators, SplicePool *pool) {
     const size_t length = text ? strlen(text) : 0;
     char *copy = SplicePoolAllocate(pool, length + 1, 1);
-    /* This leaves room for the caller to add one more part, and for the final NULL. */
-    const char **parts = (const char **)SplicePoolAllocate(pool, length / 2 + 3, sizeof *parts);
+    /* Every other character may start a part, and the list ends with NULL. */
+    const char **parts = (const char **)SplicePoolAllocate(pool, length / 2 + 2, sizeof *parts);
     if (!copy || !parts) {
         return NULL;
     }
@@ -49,28 +49,26 @@ const char **bridge_directories(SplicePool *pool) {
     }
     memcpy(bundled, self.dli_fname, length);
     memcpy(bundled + length, BUNDLED, sizeof BUNDLED);
-    const char **end = directories;
-    while (*end) {
-        end++;
+    return bridge_join(directories, (const char *[]){bundled, NULL}, pool);
+}
+
+static size_t length_of(const char *const *list) {
+    size_t length = 0;
+    while (list[length]) {
+        length++;
     }
-    *end = bundled;
-    return directories;
+    return length;
 }
 
 const char **bridge_join(const char *const *first, const char *const *second, SplicePool *pool) {
-    const char *const *lists[] = {first, second};
-    size_t counts[] = {0, 0};
-    for (size_t i = 0; first && second && i < 2; i++) {
-        while (lists[i][counts[i]]) {
-            counts[i]++;
-        }
+    if (!first || !second) {
+        return NULL;
     }
-    const char **joined =
-        first && second
-            ? (const char **)SplicePoolAllocate(pool, counts[0] + counts[1] + 1, sizeof *joined)
-            : NULL;
-    for (size_t i = 0; joined && i < counts[0] + counts[1]; i++) {
-        joined[i] = i < counts[0] ? first[i] : second[i - counts[0]];
+    const size_t head = length_of(first);
+    const size_t total = head + length_of(second);
+    const char **joined = (const char **)SplicePoolAllocate(pool, total + 1, sizeof *joined);
+    for (size_t i = 0; joined && i < total; i++) {
+        joined[i] = i < head ? first[i] : second[i - head];
     }
     return joined;
 }

@@ -140,11 +140,9 @@ static SpliceStatus open_delegate(Delegate *self, const char *const *keys,
         }
     }
     self->options.struct_size = sizeof self->options;
-    if (settings.threads &&
-        !(bridge_number(settings.threads, &self->options.threads) && self->options.threads > 0)) {
-        return SPLICE_FAIL(error, SPLICE_INVALID_ARGUMENT,
-                           "the option 'threads' must be a whole number from 1, and is '%.80s'",
-                           settings.threads);
+    if (settings.threads) {
+        SPLICE_TRY(bridge_threads("the option 'threads'", settings.threads, &self->options.threads,
+                                  error));
     }
     uint32_t device = 0;
     SPLICE_TRY(search(self, settings.library_dir, error));

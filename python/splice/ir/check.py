@@ -76,7 +76,7 @@ def _called(model: ModelFile, graph: Graph) -> Iterator[int]:
             for number in np.ravel(value).tolist() if is_subgraph_index(name) else ():
                 require(
                     0 <= number < len(model.graphs),
-                    f"operator {op.source} ({op.label}) calls a missing subgraph {number}",
+                    f"{op.place} calls a missing subgraph {number}",
                 )
                 yield number
 

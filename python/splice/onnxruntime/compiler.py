@@ -93,6 +93,7 @@ class _Compiler:
         self._proto, self._vendors, self._strict, self._options = proto, vendors, strict, options
         self._body = read_model(proto, None).graph
         self._writers = self._body.producers()
+        self._order = {node: place for place, node in enumerate(self._body.nodes)}
         self._surveys = self._survey(_shape_sets(input_shapes, self._body.inputs))
         self._left = {node: why for each in self._surveys for node, why in each.refusals.items()}
         self._copied: dict[Node, str] = {}
@@ -129,9 +130,8 @@ class _Compiler:
             ):
                 break
             self._decline(declined)
-        images, plans = (
-            [getattr(o, name) for o in outcomes.values()] for name in ("image", "plan")
-        )
+        images = [each.image for each in outcomes.values()]
+        plans = [each.plan for each in outcomes.values()]
         return Compiled(self._assemble(steps, outcomes), images, plans, self._leftovers())
 
     def _decline(self, nodes: Mapping[Node, str]) -> None:
@@ -169,7 +169,7 @@ class _Compiler:
             if writer and is_copied and writer not in found:
                 found.add(writer)
                 waiting += writer.reads
-        return [node for node in self._body.nodes if node in found]
+        return sorted(found, key=self._order.__getitem__)
 
     def _steps(self) -> list["_Region | Node"]:
         """The regions and the nodes that are left, in an order that can run."""

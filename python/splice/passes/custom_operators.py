@@ -22,7 +22,7 @@ def resolve_custom_operators(model: ModelFile, registered: Container[str]) -> Mo
             return op
         if op.custom_name in registered:
             return replace(op, is_registered=True)
-        with error_context(f"operator {op.source} ({op.label})"):
+        with error_context(op.place):
             if op.version != 1:
                 raise UnsupportedError(f"it is version {op.version}, and Splice knows version 1")
             return replace(op, attributes=spec.parse_options(op.custom_options))

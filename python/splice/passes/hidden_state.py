@@ -27,7 +27,7 @@ def _with_state(graph: Graph, number: int) -> Graph:
         spec = spec_of(op)
         if spec and spec.hidden_state and len(op.inputs) == spec.states[0]:
             inputs = [None if index == NO_TENSOR else tensors[index] for index in op.inputs]
-            with error_context(f"operator {op.source} ({op.label})"):
+            with error_context(op.place):
                 element_type, shape = spec.hidden_state(Node(inputs, (), op.attributes))
             operators[position] = replace(op, inputs=(*op.inputs, len(tensors)))
             name = f"{op.label}/state_{number}_{position}"

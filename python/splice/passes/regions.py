@@ -42,7 +42,7 @@ def resolve_regions(model: ModelFile, numbers: Collection[int]) -> ModelFile:
         if any(op.kind in (*REGION_OPTIONS, "STABLEHLO_CASE") for op in graph.operators):
             builder = _starting_with(graph.tensors)
             for op in graph.operators:
-                with error_context(f"operator {op.source} ({op.label})"):
+                with error_context(op.place):
                     _add_resolved(builder, op, graphs)
             graphs[number] = replace(
                 graph, tensors=tuple(builder.tensors), operators=tuple(builder.operators)

@@ -61,7 +61,7 @@ def _moved_operator(op: Operator, first: int, count: int) -> Operator:
     def moved(number: int) -> int:
         require(
             0 <= number < count,
-            f"operator {op.source} ({op.label}) calls a missing subgraph {number}",
+            f"{op.place} calls a missing subgraph {number}",
         )
         return first + number
 

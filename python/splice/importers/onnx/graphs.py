@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
+from flatbuffers import flexbuffers
 
 from splice.importers.onnx import functions
 from splice.importers.onnx.binding import GENERATOR, expansion_of, objection
@@ -64,7 +65,8 @@ class Converter:
         needed, operators = body.needed(), []
         for node in body.nodes:
             op = Operator(node.kind, (), (), source=node.index, name=node.name, expansion=_nothing)
-            if node in needed and (expansion := self._expansion(node, body)):
+            if node in needed:
+                expansion = self._expansion(node, body)
                 reads = [*map(number, (*node.inputs, *node.captures))]
                 if (known := DEFINITIONS.get(node.meaning)) and GENERATOR in known.parameters:
                     reads.append(len(tensors))
@@ -83,7 +85,7 @@ class Converter:
         name = f"generator_{next(self._generators)}"
         return Tensor(name, ElementType.UINT64, (3,), is_state=True)
 
-    def _expansion(self, node: Node, body: Body) -> Expansion | None:
+    def _expansion(self, node: Node, body: Body) -> Expansion:
         before = len(self.unsupported)
         with error_context(describe(node)):
             expansion = self._define(node, body)
@@ -91,7 +93,7 @@ class Converter:
             self.refusals[node] = f"Splice does not implement {', '.join(dict.fromkeys(inside))}"
         return expansion
 
-    def _define(self, node: Node, body: Body) -> Expansion | None:
+    def _define(self, node: Node, body: Body) -> Expansion:
         definition = DEFINITIONS.get(node.meaning)
         refusal = node.refusal or unusable_type(node, body.constants) or functions.too_new(node)
         if node.function and not refusal:
@@ -126,8 +128,6 @@ def _custom(node: Node, declared: Mapping[str, Tensor]) -> Expansion:
     name, types = node.kind, [declared.get(each) for each in node.outputs]
 
     def expand(tracing: Tracing, inputs: Sequence[int], outputs: Sequence[Tensor]) -> list[int]:
-        from flatbuffers import flexbuffers
-
         options = bytes(flexbuffers.Dumps(plain))
         op = Operator(
             "CUSTOM", (), (), custom_name=name, custom_options=options, is_registered=True
@@ -142,13 +142,9 @@ def _with_declared_outputs(graph: Graph, body: Body) -> Graph:
     """Expansions compute float16 in float32, so the node that writes a float16 output also casts
     it. A constant output gets its declared type back.
     """
-    tensors, halves = list(graph.tensors), set()
-    for index, name in zip(graph.outputs, body.outputs, strict=True):
-        if index != NO_TENSOR and body.declared[name].type is _FLOAT16:
-            halves.add(index)
-    outputs, operators = list(graph.outputs), list(graph.operators)
-    for position, index in enumerate(graph.outputs):
-        if index in halves and index not in graph.inputs:
+    tensors, outputs, operators = list(graph.tensors), list(graph.outputs), list(graph.operators)
+    for position, (index, name) in enumerate(zip(graph.outputs, body.outputs, strict=True)):
+        if name and body.declared[name].type is _FLOAT16 and index not in graph.inputs:
             writer = next((op for op in graph.operators if index in op.outputs), None)
             half = replace(tensors[index], type=_FLOAT16)
             outputs[position] = len(tensors)

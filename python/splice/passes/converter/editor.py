@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from splice.ir.graph import NO_TENSOR, Array, ElementType, Graph, Operator, Shape, Tensor
+from splice.passes.corrections import same_quantization
 from splice.passes.dead_code import needed_operators
 
 # It returns True if it has written the operator's outputs, or given them aliases.
@@ -124,7 +125,7 @@ def same_scale(a: Tensor, b: Tensor) -> bool:
     x, y = a.quantization, b.quantization
     if x is None or y is None or x is y:
         return x is y
-    return np.array_equal(x.scales, y.scales) and np.array_equal(x.zero_points, y.zero_points)
+    return same_quantization(a, b)
 
 
 def rewrite(graph: Graph, rules: Mapping[str, Rule]) -> Graph:

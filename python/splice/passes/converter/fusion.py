@@ -11,16 +11,10 @@ from splice.ir.derived import derive
 from splice.ir.graph import NO_TENSOR, Array, ElementType, Graph, Operator, Shape
 from splice.ir.operators.spec import FUSED_ACTIVATION, Activation
 from splice.passes.converter.editor import Editor, rewrite
+from splice.passes.corrections.sums import LAYER_OPERANDS
 
-# For each layer, the position of its bias and its filter's axis of output channels.
-LAYERS = {
-    "CONV_2D": (2, 0),
-    "DEPTHWISE_CONV_2D": (2, 3),
-    "FULLY_CONNECTED": (2, 0),
-    "TRANSPOSE_CONV": (3, 0),
-}
 _ACTIVATIONS = ("RELU", "RELU6", "RELU_N1_TO_1")
-_TAKE_ACTIVATIONS = (*LAYERS, "ADD", "SUB", "MUL")
+_TAKE_ACTIVATIONS = (*LAYER_OPERANDS, "ADD", "SUB", "MUL")
 
 
 def fuse_into_layers(graph: Graph) -> Graph:
@@ -71,10 +65,10 @@ def _fold_affine(editor: Editor, op: Operator) -> bool:
     """A batch normalisation is a MUL and an ADD."""
     side = int(op.kind in ("ADD", "MUL") and editor.data(op.inputs[0]) is not None)
     constant, result = editor.data(op.inputs[1 - side]), editor.tensors[op.outputs[0]]
-    layer = _open_producer(editor, op.inputs[side], tuple(LAYERS))
+    layer = _open_producer(editor, op.inputs[side], tuple(LAYER_OPERANDS))
     if layer is None or constant is None or op.attributes[FUSED_ACTIVATION.name]:
         return False
-    (position, axis), made = LAYERS[layer.kind], editor.tensors[layer.outputs[0]]
+    (_, position, axis), made = LAYER_OPERANDS[layer.kind], editor.tensors[layer.outputs[0]]
     inputs, channels = [*layer.inputs, NO_TENSOR][: position + 1], made.shape[-1]
     with np.errstate(all="ignore"):
         constant = {"SUB": -constant, "DIV": 1 / constant}.get(op.kind, constant)

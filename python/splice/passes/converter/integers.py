@@ -15,8 +15,8 @@ from splice.ir.graph import NO_TENSOR, ElementType, Graph, Operator, Quantizatio
 from splice.ir.operators import OPERATORS
 from splice.ir.operators.spec import Node
 from splice.passes.converter.editor import Editor, Rule, same_scale
-from splice.passes.converter.fusion import LAYERS
 from splice.passes.corrections import Site, correction
+from splice.passes.corrections.sums import LAYER_OPERANDS
 
 _INT8, _UINT8, _FLOAT32 = ElementType.INT8, ElementType.UINT8, ElementType.FLOAT32
 # These only move the elements of their first input, so they give the same result on either side of
@@ -159,7 +159,11 @@ class _Converter:
             inputs = self._quantized(op.inputs[0], like, source, hoists + 1), *op.inputs[1:]
             editor.emit(replace(op, inputs=inputs, outputs=(result := editor.add(wanted),)))
             return result
-        made = (self._layer if op.kind in LAYERS else self._computed)(op, wanted) if op else None
+        made = (
+            (self._layer if op.kind in LAYER_OPERANDS else self._computed)(op, wanted)
+            if op
+            else None
+        )
         if made is None:
             return self._convert(
                 self._without_ties(index, wanted, source), editor.add(wanted), source
@@ -202,11 +206,8 @@ class _Converter:
         return self._emit_if_right(op, inputs, wanted)
 
     def _layer(self, op: Operator, wanted: Tensor) -> int | None:
-        editor, (position, axis) = self._editor, LAYERS[op.kind]
-        inputs, place = (
-            [*op.inputs, NO_TENSOR][: position + 1],
-            2 if op.kind == "TRANSPOSE_CONV" else 0,
-        )
+        editor, (place, position, axis) = self._editor, LAYER_OPERANDS[op.kind]
+        inputs = [*op.inputs, NO_TENSOR][: position + 1]
         image, weights = self._twins.get(inputs[place]), self._twins.get(inputs[1])
         bias = (
             np.zeros(wanted.shape[-1])

@@ -31,7 +31,7 @@ _MIN_MULTIPLIER = 2.0**-32  # Micro treats a smaller multiplier as zero.
 _MAX_RUNNING_SUM = 2**12  # ADD_N and CUMSUM keep 19 fractional bits in an int32.
 
 # For each layer, the positions of its input and its bias, and its filter's output channel axis.
-_LAYERS = {
+LAYER_OPERANDS = {
     "CONV_2D": (0, 2, 0),
     "DEPTHWISE_CONV_2D": (0, 2, 3),
     "FULLY_CONNECTED": (0, 2, 0),
@@ -70,7 +70,7 @@ def _layer_in_float(site: Site, sum_scales: Array) -> Graph:
     """Runs the layer in float. `sum_scales` is the real value of one unit of the bias, for each
     channel.
     """
-    source, position, _ = _LAYERS[site.op.kind]
+    source, position, _ = LAYER_OPERANDS[site.op.kind]
     bias = site.input(position)
     real = as_float(bias)
     if bias.data is not None and bias.is_constant:
@@ -98,7 +98,7 @@ def _stated_bias_scales(site: Site, bias: Tensor, implied: Array) -> Array | Non
 
 
 def _layer(site: Site) -> Graph | None:
-    position, bias_position, channel_axis = _LAYERS[site.op.kind]
+    position, bias_position, channel_axis = LAYER_OPERANDS[site.op.kind]
     source, weights, bias = site.input(position), site.input(1), site.optional(bias_position)
     if not is_quantized(source) or not site.outputs[0].size:
         return None
@@ -218,7 +218,7 @@ def _reduction(site: Site) -> Graph | None:
 
 
 CORRECTIONS: Mapping[str, Correction] = {
-    **dict.fromkeys(_LAYERS, _layer),
+    **dict.fromkeys(LAYER_OPERANDS, _layer),
     "BATCH_MATMUL": _batch_matmul,
     "SVDF": _svdf,
     **dict.fromkeys(("LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM"), _lstm),

@@ -124,9 +124,10 @@ def _biases(bias: Value | None, directions: int) -> list[tuple[Value, Value] | N
 
 
 def _summed(
-    weights: Value, recurrent: Value, bias: Value | None
+    weights: Values, recurrent: Values, bias: Value | None
 ) -> list[tuple[Value, Value | None, Values]]:
-    rows = arrays.unstack(weights), arrays.unstack(recurrent), _biases(bias, weights.shape[0])
+    """Each direction of a layer whose two biases may be added together."""
+    rows = weights, recurrent, _biases(bias, len(weights))
     return [(w, b and b[0] + b[1], [r]) for w, r, b in zip(*rows, strict=True)]
 
 
@@ -145,7 +146,7 @@ def rnn(
     def cell(functions: Sequence[Function], states: Values, terms: Value, own: Values) -> Values:
         return [functions[0](_clipped(terms + arrays.dense(states[0], own[0]), layer.clip))]
 
-    return layer.run(cell, _summed(weights, recurrent, bias))
+    return layer.run(cell, _summed(arrays.unstack(weights), arrays.unstack(recurrent), bias))
 
 
 @defines("GRU", ignored=("hidden_size",), extends=[_Layer])
@@ -238,7 +239,12 @@ def lstm(
     **attributes: Any,
 ) -> list[Value]:
     layer = _Layer(x, lengths, [hidden, memory], _OF_LSTM, **attributes)
-    return _lstm(layer, _summed(weights, recurrent, bias), peepholes, input_forget)
+    return _lstm(
+        layer,
+        _summed(arrays.unstack(weights), arrays.unstack(recurrent), bias),
+        peepholes,
+        input_forget,
+    )
 
 
 @defines(f"{MICROSOFT}.DynamicQuantizeLSTM", ignored=("hidden_size",), extends=[_Layer])
@@ -260,10 +266,6 @@ def dynamic_quantize_lstm(
         return [as_dynamic_range(dequantize(*each, axis=1).transpose(1, 0)) for each in rows]
 
     require(len(scaling) == 4, "it needs a scale and a zero point for each of its matrices")
-    rows = matrices(weights, *scaling[:2]), matrices(recurrent, *scaling[2:])
-    directions: list[tuple[Value, Value | None, Values]] = [
-        (w, b and b[0] + b[1], [r])
-        for w, r, b in zip(*rows, _biases(bias, len(rows[0])), strict=True)
-    ]
+    directions = _summed(matrices(weights, *scaling[:2]), matrices(recurrent, *scaling[2:]), bias)
     layer = _Layer(x.astype(np.float32), lengths, [hidden, memory], _OF_LSTM, **attributes)
     return _lstm(layer, directions, peepholes, input_forget)
