@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 
+#include "os/os.h"
+
 /* The installed directory of the bundled vendors, relative to that of the bridges. */
 static const char BUNDLED[] = SPLICE_BUNDLED_VENDORS;
 
@@ -36,7 +38,7 @@ const char **bridge_split(const char *text, const char *separators, SplicePool *
 }
 
 const char **bridge_directories(SplicePool *pool) {
-    const char **directories = bridge_split(secure_getenv("SPLICE_LIBRARY_PATH"), ":", pool);
+    const char **directories = bridge_split(os_variable("SPLICE_LIBRARY_PATH"), ":", pool);
     Dl_info self;
     const char *slash = dladdr(BUNDLED, &self) ? strrchr(self.dli_fname, '/') : NULL;
     if (!directories || !slash) {
@@ -83,11 +85,11 @@ SpliceStatus bridge_threads(const char *name, const char *text, uint32_t *thread
 
 SpliceStatus bridge_read_environment(SplicePool *pool, SpliceModelOptions *options,
                                      SpliceError *error) {
-    const char *threads = secure_getenv("SPLICE_THREADS");
+    const char *threads = os_variable("SPLICE_THREADS");
     if (threads && *threads) {
         SPLICE_TRY(bridge_threads("SPLICE_THREADS", threads, &options->threads, error));
     }
-    options->settings = bridge_split(secure_getenv("SPLICE_OPTIONS"), " \t\n", pool);
+    options->settings = bridge_split(os_variable("SPLICE_OPTIONS"), " \t\n", pool);
     options->library_dirs = bridge_directories(pool);
     return options->settings && options->library_dirs ? SPLICE_OK : SPLICE_NO_MEMORY(error);
 }

@@ -9,6 +9,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -87,14 +88,16 @@ SpliceStatus os_outcome(int32_t descriptor, SpliceError *error) {
                            "the event's descriptor was hung up before it became readable");
     }
     struct sync_file_info fence = {.num_fences = 0};
-    if (ioctl(descriptor, SYNC_IOC_FILE_INFO, &fence) == 0 && fence.status < 0) {
+    unsigned request = SYNC_IOC_FILE_INFO; /* As a constant, it would overflow musl's int. */
+    if (ioctl(descriptor, request, &fence) == 0 && fence.status < 0) {
         return SPLICE_FAIL(error, SPLICE_FAILED, "the fence failed: %s", strerror(-fence.status));
     }
     return SPLICE_OK;
 }
 
 SpliceStatus os_shared_memory_create(uint64_t size, int32_t *descriptor, SpliceError *error) {
-    const int file = memfd_create("splice", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    /* Android's C library wraps this call only from API level 30. */
+    const int file = (int)syscall(SYS_memfd_create, "splice", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     /* The seal stops a process that receives the descriptor from truncating the file under the
      * mapping. */
     if (file < 0 || ftruncate(file, (off_t)size) != 0 ||

@@ -9,6 +9,7 @@
 #include <link.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -113,7 +114,8 @@ const char *os_own_path(void) {
 
 bool os_file_exists(const char *path) { return access(path, F_OK) == 0; }
 
-const char *os_variable(const char *name) { return secure_getenv(name); }
+/* This is secure_getenv, which Android's C library lacks. */
+const char *os_variable(const char *name) { return getauxval(AT_SECURE) ? NULL : getenv(name); }
 
 /* dlopen reports a library for another processor as missing, and raises SIGBUS on a truncated one.
  * So check the file first. */

@@ -32,6 +32,7 @@ static bool is_in(const char *directory, size_t length, const char *below, const
            os_file_exists(path);
 }
 
+/* Looks where Splice installs its vendors, then beside this library, and then in a build tree. */
 static bool is_bundled(const char *id, char path[PATH_CAPACITY]) {
     const char *own = os_own_path();
     const char *slash = own ? strrchr(own, '/') : NULL;
@@ -39,7 +40,7 @@ static bool is_bundled(const char *id, char path[PATH_CAPACITY]) {
     char in_build_tree[sizeof "/../vendors/" + LONGEST_ID];
     (void)snprintf(in_build_tree, sizeof in_build_tree, "/../vendors/%s", id);
     return is_in(own, length, "/" SPLICE_VENDOR_DIR, id, path) ||
-           is_in(own, length, in_build_tree, id, path);
+           is_in(own, length, "", id, path) || is_in(own, length, in_build_tree, id, path);
 }
 
 static bool locate(const char *const *directories, const char *id, char path[PATH_CAPACITY]) {

@@ -43,8 +43,9 @@ typedef struct SpliceModelOptions {
     const char *path;
     const void *data;
     uint64_t size;
-    /* A vendor is looked for among those linked in, then in `library_dirs`, on SPLICE_LIBRARY_PATH
-     * and among the vendors installed with Splice. Only those that the plan names are loaded. */
+    /* A vendor is looked for among those linked in, then in `library_dirs`, on SPLICE_LIBRARY_PATH,
+     * among the vendors installed with Splice, and beside libsplice.so.1. Only those that the plan
+     * names are loaded. */
     const SpliceVendorEntry *linked_vendors;
     const char *const *library_dirs;
     /* Vendors' options, each as "vendor.key=value". They replace any that the image has. */

@@ -7,7 +7,7 @@ from tests.support import native
 from tests.support.all_cases import one_of_each
 
 
-@pytest.mark.parametrize("name", ["host", "sanitized", "aarch64", "armv7"])
+@pytest.mark.parametrize("name", ["host", "sanitized", "aarch64", "armv7", "musl"])
 def test_c_suite(name):
     output = native.run(
         "meson", "test", "--no-rebuild", "--print-errorlogs", "-C", native.build(name).directory
@@ -16,7 +16,8 @@ def test_c_suite(name):
 
 
 @pytest.mark.parametrize(
-    ("build", "cpu"), [("sanitized", None), ("aarch64", "cortex-a53"), ("armv7", "cortex-a15")]
+    ("build", "cpu"),
+    [("sanitized", None), ("aarch64", "cortex-a53"), ("armv7", "cortex-a15"), ("musl", None)],
 )
 def test_every_reference_operator_gives_the_same_results(build, cpu, tmp_path):
     jobs, checks = [], []

@@ -11,7 +11,11 @@ test_arena = executable(
 test('test_arena', test_arena)
 
 # Programs that the Python tests run, on files that they compile.
-foreach name : ['count_heap_calls', 'outlive_file', 'run_entries', 'starve_model']
+programs = ['outlive_file', 'run_entries', 'starve_model']
+if cc.has_function('__libc_malloc') # It wraps glibc's allocator.
+  programs += 'count_heap_calls'
+endif
+foreach name : programs
   executable(
     name,
     name + '.c',
@@ -21,6 +25,6 @@ foreach name : ['count_heap_calls', 'outlive_file', 'run_entries', 'starve_model
     link_with: test_support,
   )
 endforeach
-foreach name : ['generate', 'run_model']
+foreach name : ['camera', 'generate', 'run_model']
   executable(name, '../../examples' / name + '.c', c_args: strict_args, dependencies: splice_dep)
 endforeach

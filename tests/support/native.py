@@ -1,5 +1,6 @@
 """Builds the C libraries and C tests with plain meson, for this machine or for an emulated one."""
 
+import contextlib
 import fcntl
 import functools
 import os
@@ -27,6 +28,7 @@ LIBFUZZER = [
     "-Dc_args=-fno-sanitize-recover=all -fsanitize=fuzzer-no-link -g1",
     "-Dwerror=false",
 ]
+COMPILERS = {"libfuzzer": "clang", "musl": "musl-gcc"}
 THREAD = ["-Db_sanitize=thread", "-Db_lundef=false", "-Doptimization=0", "-Dc_args=-g1"]
 
 
@@ -96,9 +98,19 @@ class Build:
         return results, kernels
 
 
+def _linux_headers():
+    """Debian's musl-gcc lacks these, and must not see the glibc headers beside them."""
+    folder, multiarch = ROOT / "build" / "linux-headers", run("cc", "-print-multiarch").strip()
+    folder.mkdir(parents=True, exist_ok=True)
+    for source in ("linux", "asm-generic", f"{multiarch}/asm"):
+        with contextlib.suppress(FileExistsError):
+            (folder / Path(source).name).symlink_to(f"/usr/include/{source}")
+    return folder
+
+
 @functools.cache
 def build(name):
-    """`name` is "host", "sanitized", "thread", "libfuzzer", or a key of CROSS."""
+    """`name` is "host", "sanitized", "thread", "libfuzzer", "musl", or a key of CROSS."""
     options = ["-Dtests=true", f"-Dwerror={str('CI' in os.environ).lower()}"]
     if name in CROSS:
         triple, qemu, debian = CROSS[name]
@@ -114,12 +126,15 @@ def build(name):
     elif name == "libfuzzer":
         need_program("clang", "clang libclang-rt-dev llvm")
         options += [*SANITIZE, *LIBFUZZER]
+    elif name == "musl":
+        need_program("musl-gcc", "musl-tools")
+        options += ["-Doptimization=1", f"-Dc_args=-idirafter {_linux_headers()}"]
     directory = ROOT / "build" / name
     directory.mkdir(parents=True, exist_ok=True)
     with (directory.parent / f"{name}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # Test processes run side by side.
         if not (directory / "build.ninja").exists():
-            variables = {"CC": "clang"} if name == "libfuzzer" else {}
+            variables = {"CC": COMPILERS[name]} if name in COMPILERS else {}
             run("meson", "setup", directory, ROOT, *options, variables=variables)
         run("meson", "compile", "-C", directory)
     return Build(name, directory)
