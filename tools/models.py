@@ -1,7 +1,9 @@
-"""Exports the modern set of models, which `./dev bench modern` measures, into a cache folder.
+"""Gets the public models that the tests and the benchmarks use, into a cache folder.
 
-It downloads about 700 MB of public weights from Hugging Face, and installs the stock converters in
-a virtual environment of about 2 GB inside the folder. What is there already is kept.
+`public` downloads about 55 MB of .tflite and .onnx files and samples, and checks their checksums.
+The other names are the modern set, which is exported from about 700 MB of weights on Hugging Face.
+That installs the stock converters in a virtual environment of about 2 GB inside the folder. What is
+there already is kept.
 """
 
 import argparse
@@ -12,7 +14,11 @@ import tempfile
 import venv
 from pathlib import Path
 
-NAMES = ("minilm", "whisper_encoder", "resnet50", "smollm2", "piper")
+from tools import downloads
+
+PUBLIC = "public"
+EXPORTED = ("minilm", "whisper_encoder", "resnet50", "smollm2", "piper")
+NAMES = (PUBLIC, *EXPORTED)
 FOLDER_VARIABLE = "SPLICE_MODELS"
 
 # These versions work together. Torch is installed first, so that pip does not try others.
@@ -82,17 +88,25 @@ def main() -> None:
         default=default_folder(),
         help=f"default: ${FOLDER_VARIABLE}, or splice-models in the user's cache: %(default)s",
     )
+    parser.add_argument(
+        "--server", default=downloads.GITHUB, metavar="URL", help="a mirror of %(default)s"
+    )
     arguments = parser.parse_args()
     if unknown := [name for name in arguments.names if name not in NAMES]:
         parser.error(f"there is no model '{unknown[0]}'; the models are: {', '.join(NAMES)}")
     folder, names = arguments.folder.absolute(), arguments.names or NAMES
+    failures: list[str] = []
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for name in names:
-            if not _stamp(folder, name).exists():
+            if name == PUBLIC:
+                failures += downloads.download_all(downloads.manifest(), folder, arguments.server)
+            elif not _stamp(folder, name).exists():
                 export(install_converters(folder / ".venv"), name, folder)
     except (OSError, subprocess.CalledProcessError) as cause:
-        sys.exit(f"./dev models: {cause}")
+        failures.append(str(cause))
+    if failures:
+        sys.exit("\n".join(f"./dev models: {failure}" for failure in failures))
     print(f"{folder} has {', '.join(names)}")
 
 

@@ -7,7 +7,9 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-MODELS = Path(__file__).resolve().parents[3] / "shared" / "models"
+from tests.support.needs import public_path
+
+MODELS = public_path("models")
 
 # Long enough for either side's worker threads to stop spinning and go to sleep.
 SETTLE_SECONDS = 0.05

@@ -1,6 +1,6 @@
 """Whole models on `cpu` beside LiteRT's XNNPACK delegate: `./dev bench models [MODEL...]`.
 
-A model is a name in ../shared/models, a path, or a folder of .tflite files.
+A model is the name of a public one, a path, or a folder of .tflite files.
 """
 
 import argparse
@@ -105,7 +105,7 @@ def main():
     if not sets[0]:
         parser.error("that folder holds no .tflite file")
     for path in (path for paths in sets for path in paths if not path.exists()):
-        parser.error(f"{path} does not exist; give the paths of some .tflite files")
+        parser.error(f"{path} does not exist; run ./dev models public, or name .tflite files")
     rates = limits()
     with splice.load(sets[0][0], ["cpu"], threads=1) as model:
         isa = model.plan.partitions[0].device_name.partition(",")[0]

@@ -3,7 +3,7 @@ names.
 """
 
 import functools
-import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,10 +13,12 @@ from splice.importers.tflite.reader import read_tflite
 from splice.importers.tflite.writer import write_tflite
 from tests.support import comparison, oracles
 from tests.support.models import random_inputs
-from tests.support.needs import SHARED, need_model
+from tests.support.needs import need_model
+from tools.downloads import manifest
 
-MANIFEST = SHARED / "models" / "manifest.json"
-ENTRIES = json.loads(MANIFEST.read_text()) if MANIFEST.exists() else [{"name": "absent"}]
+ENTRIES = [
+    {"name": Path(file).stem, **entry} for file, entry in manifest().items() if "oracle" in entry
+]
 ORACLES = {
     "tflite-micro": oracles.Micro,
     "litert-reference": oracles.LiteRt,
@@ -35,7 +37,7 @@ def is_stateful(graph):
 def test_end_to_end(entry):
     data = need_model(entry["name"]).read_bytes()
     stored, model = read_tflite(data), splice.load(data, options=comparison.IN_FLOAT)
-    if entry["quantisation"] == "dynamic-range":
+    if entry.get("dynamic_range"):
         # The test below holds these to the oracle's own arithmetic, and tests/cpu checks rounding.
         data = write_tflite(comparison.with_float_weights(stored))
     oracle = ORACLES[entry["oracle"]](data)

@@ -10,6 +10,7 @@ from splice.planning.hosting import Hosting
 from splice.planning.vendors import Vendors, discover
 from tests.support.onnx_models import (
     DOWNLOADED_MODELS,
+    QUANTIZED,
     SHARED_MODELS,
     distance,
     inputs_for,
@@ -22,13 +23,7 @@ from tests.support.vendors import need_vendor
 
 # Two right implementations of these differ by the model's own rounding noise, so each is held to
 # be as near its float model as ONNX Runtime is.
-FLOAT_TWINS = {
-    "dtln_stage1_dynamic": "dtln_stage1",
-    "magika_v3_3_nbits": "magika_v3_3",
-    "minilm_dyn8": "minilm_f32",
-    "yunet_n_320_qdq": "yunet_n_320",
-    "yunet_n_320_qoperator": "yunet_n_320",
-}
+FLOAT_TWINS = QUANTIZED | {"minilm_dyn8": "minilm_f32"}
 
 
 def noise(found, expected):

@@ -20,7 +20,7 @@ from tests.ethos.npu import small_network
 from tests.sdk.pages import Shell, blocks_of, follow
 from tests.support import native
 from tests.support.models import add_softmax_add, random_inputs, with_logits
-from tests.support.needs import ROOT, SHARED, missing, need_model, need_program
+from tests.support.needs import ROOT, missing, need_program, public_path
 
 # As ./dev builds it, so that a compiler cache has the objects already.
 BUILD = f"-Cbuild-dir=build/python -Csetup-args=-Dwerror={str('CI' in os.environ).lower()}"
@@ -79,8 +79,8 @@ def wheel(source, tmp_path):
 def tutorial(name, public, generated, model):
     """Gives a tutorial's blocks, and writes the model that it runs."""
     blocks = blocks_of(f"docs/{name}-tutorial.md")
-    if SHARED.is_dir():
-        shutil.copy(need_model(public), model)
+    if (path := public_path(f"models/{public}.tflite")).exists():
+        shutil.copy(path, model)
         return blocks
     model.write_bytes(generated)
     return [(kind, re.sub(r": \d+ operators in .*", "", text)) for kind, text in blocks]

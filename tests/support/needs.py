@@ -9,6 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from tools.downloads import manifest
+from tools.models import default_folder
+
 ROOT = Path(__file__).resolve().parents[2]
 SHARED = ROOT.parent / "shared"
 REQUIRE_ALL = "SPLICE_TEST_REQUIRE_ALL"
@@ -20,13 +23,17 @@ def missing(message):
     pytest.skip(message)
 
 
-def need_shared(relative):
-    """The folder is no part of the project and cannot be installed, so even --all goes without."""
-    if not SHARED.is_dir():
-        pytest.skip("needs the public models and samples in ../shared, beside the checkout")
+def public_path(relative):
+    """Where a public model or sample is: in ../shared, or else where `./dev models` puts it."""
     path = SHARED / relative
-    if not path.exists():
-        missing(f"needs ../shared/{relative}")
+    return path if path.exists() else default_folder() / relative
+
+
+def need_shared(relative):
+    """These files are no part of the project, so even --all goes without, unless ../shared is there."""
+    if not (path := public_path(relative)).exists():
+        source = "./dev models public" if relative in manifest() else "only ../shared has it"
+        (missing if SHARED.is_dir() else pytest.skip)(f"needs {relative}: {source}")
     return path
 
 

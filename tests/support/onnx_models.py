@@ -1,12 +1,15 @@
 """Public ONNX models with inputs for them, small generated ones, and ONNX Runtime as the oracle."""
 
-import json
+import tempfile
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import splice
-from tests.support.needs import need_module, need_shared
+from tests.support.needs import need_module, need_shared, public_path
+from tools.downloads import manifest
 from tools.models import default_folder
 
 SHARED_MODELS = (
@@ -24,6 +27,13 @@ SHARED_MODELS = (
     "yunet_n_320_qdq",
     "yunet_n_320_qoperator",
 )
+# The float model that each is made from.
+QUANTIZED = {
+    "dtln_stage1_dynamic": "dtln_stage1",
+    "magika_v3_3_nbits": "magika_v3_3",
+    "yunet_n_320_qdq": "yunet_n_320",
+    "yunet_n_320_qoperator": "yunet_n_320",
+}
 DOWNLOADED_MODELS = ("minilm_f32", "minilm_dyn8")  # By `./dev models`.
 
 
@@ -33,11 +43,38 @@ def libraries():
 
 
 def path_of(name):
+    if name in QUANTIZED and not public_path(f"onnx/{name}.onnx").exists():
+        _quantize(name, default_folder() / "onnx" / f"{name}.onnx")
     if name in SHARED_MODELS:
         return need_shared(f"onnx/{name}.onnx")
     if not (path := default_folder() / f"{name}.onnx").exists():
         pytest.skip(f"needs {path.name}: ./dev models minilm piper")
     return path
+
+
+def _quantize(name, path):
+    """No one publishes these forms, so ONNX Runtime's tools make them from the float model."""
+    onnx, _ = libraries()
+    tools = need_module("onnxruntime.quantization", "onnxruntime")
+    source, form = QUANTIZED[name], name.rpartition("_")[2]
+    model = onnx.load(path_of(source))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as drafts:
+        draft = Path(drafts, path.name)
+        if form == "dynamic":
+            tools.quantize_dynamic(model, draft)
+        elif form == "nbits":
+            blocks = need_module("onnxruntime.quantization.matmul_nbits_quantizer", "onnx-ir")
+            quantizer = blocks.MatMulNBitsQuantizer(model, block_size=32, is_symmetric=True)
+            quantizer.process()
+            quantizer.model.save_model_to_file(str(draft))
+        else:
+            feeds = iter([inputs_for(source, seed) for seed in range(100, 104)])
+            noise = SimpleNamespace(get_next=lambda: next(feeds, None))
+            layout = tools.QuantFormat.QDQ if form == "qdq" else tools.QuantFormat.QOperator
+            model = onnx.version_converter.convert_version(model, 13)
+            tools.quantize_static(model, draft, noise, layout, per_channel=True)
+        draft.replace(path)
 
 
 def oracle(model, optimizes=False, threads=1):
@@ -59,8 +96,7 @@ def tokens(length, batch=1, seed=0):
 def inputs_for(name, seed=0):
     if name in DOWNLOADED_MODELS:
         return tokens(128, seed=seed)
-    manifest = json.loads(need_shared("onnx/manifest.json").read_text())
-    shapes = next(each["input_shapes"] for each in manifest if each["name"] == name)
+    shapes = manifest()[f"onnx/{QUANTIZED.get(name, name)}.onnx"]["input_shapes"]
     generator, values = np.random.default_rng(seed), {}
     for port in oracle(path_of(name)).get_inputs():
         shape, dtype = shapes[port.name], port.type[len("tensor(") : -1]

@@ -52,4 +52,4 @@ def test_the_default_folder(monkeypatch):
 
 
 def test_the_benchmark_measures_what_is_exported():
-    assert {name.rpartition("_")[0] for name in MODERN} == set(models.NAMES) - {"piper"}
+    assert {name.rpartition("_")[0] for name in MODERN} == set(models.EXPORTED) - {"piper"}
