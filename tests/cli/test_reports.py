@@ -3,10 +3,14 @@
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 import splice
+from splice.importers.tflite.writer import write_tflite
+from splice.tools.demo import transformer
 from tests.mali.opencl import count_devices
+from tests.support import oracles
 from tests.support.cases import Case
 from tests.support.models import add_softmax_add, adder, demo_model
 
@@ -23,14 +27,31 @@ def test_demo(cli, test_vendors):
     assert vendors == ["cpu", "ethos_u_sim", *gpus, "reference"]
     assert [used["vendor"] for used in report["split"]["vendors"]] == ["ethos_u_sim", *gpus, "cpu"]
     assert report["split"]["identical"]
+    assert [(each["tokens"], each["agrees"]) for each in report["transformer"]] == [
+        (16, True),
+        (100, True),
+    ]
 
 
-def test_demo_fails_when_a_vendor_is_wrong(cli, monkeypatch):
+def test_the_demos_transformer_agrees_with_litert_at_any_length():
+    with splice.load(write_tflite(transformer.graph(16))) as model:
+        for length in (1, 16, 100):
+            tokens = transformer.tokens(length)
+            (expected,) = oracles.LiteRt(write_tflite(transformer.graph(length))).run(tokens)
+            assert expected.std() > 0.5
+            np.testing.assert_allclose(model.run(tokens)[0], expected, atol=2e-5)
+
+
+@pytest.mark.parametrize("faulty", ["picture", "tokens"])
+def test_demo_fails_when_a_vendor_is_wrong(cli, monkeypatch, faulty):
     run = splice.Model.run
 
     def off_by_one(model, *inputs):
-        wrong = model.plan.partitions[0].vendor == "cpu" and model.inputs[0].scale
-        return [output ^ 1 if wrong else output for output in run(model, *inputs)]
+        wrong = model.plan.partitions[0].vendor == "cpu" and model.inputs[0].name == faulty
+        return [
+            output + 1 if wrong and model.inputs[0].dtype != "f4" else output
+            for output in run(model, *inputs)
+        ]
 
     monkeypatch.setattr(splice.Model, "run", off_by_one)
     outcome = cli("demo")

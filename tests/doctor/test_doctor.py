@@ -160,6 +160,17 @@ def test_big_and_little_cores(cores, expected, tmp_path):
     assert {c.role: c.cores for c in fake_machine(tmp_path, [], cores).clusters} == expected
 
 
+def test_a_board_and_its_cores_are_named(tmp_path):
+    (tmp_path / "proc/device-tree").mkdir(parents=True)
+    (tmp_path / "proc/device-tree/model").write_text("Radxa ROCK 5B\0")
+    cores = [("0x41", "0xd05")] * 2 + [("0x41", "0xd0b"), ("0x51", "0xd05")]
+    text = "".join(f"CPU implementer\t: {maker}\nCPU part\t: {part}\n\n" for maker, part in cores)
+    (tmp_path / "proc/cpuinfo").write_text(text)
+    found = machine.describe(tmp_path)
+    assert found.board == "Radxa ROCK 5B"
+    assert found.processors == ("Cortex-A55", "Cortex-A76", "implementer 0x51, part 0xd05")
+
+
 def test_an_instruction_counts_only_if_every_core_has_it(tmp_path):
     found = fake_machine(tmp_path, ["fp asimd asimddp i8mm", "fp asimd asimddp"], [])
     assert (found.vector_instructions, found.dot_product_instructions) == (("NEON",), ("dotprod",))

@@ -14,6 +14,7 @@ import typer
 import splice
 from splice.cli import streams
 from splice.cli.bench import bench
+from splice.cli.board_report import board_report
 from splice.cli.compare import compare
 from splice.cli.compile import compile
 from splice.cli.config import config
@@ -42,6 +43,7 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
 )
 for command in _COMMANDS:
     app.command()(command)
+app.command("report")(board_report)
 
 
 def _print_version(wanted: bool) -> None:

@@ -1,4 +1,4 @@
-"""`splice demo`: a generated model, on each vendor that is present."""
+"""`splice demo`: a generated network on each vendor that is present, and then a transformer."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -10,6 +10,7 @@ import typer
 
 import splice
 from splice.cli import options, outputs, report
+from splice.cli.demo_transformer import print_lengths, run_lengths
 from splice.cli.inspect import plan_json, print_memory, print_partitions
 from splice.cli.timing import measure
 from splice.importers.tflite.writer import write_tflite
@@ -28,11 +29,11 @@ def demo(
     settings: options.Options = None,
     save: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Write the model as a .tflite file, and run nothing."),
+        typer.Option(metavar="FILE", help="Write the network as a .tflite file, and run nothing."),
     ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Run a built-in model on each vendor and split among them; check and time the results."""
+    """Run generated models on each vendor and split among them; check and time the results."""
     graph = network.quantized_graph()
     if save is not None:
         outputs.claim(save, options.Loading(library_dirs=library_dirs))
@@ -46,37 +47,43 @@ def demo(
     data = write_tflite(graph)
     pictures = [network.picture(seed) for seed in range(_PICTURES)]
 
-    def load(vendor: str | None, pin: dict[int, str] | None = None) -> splice.Model:
+    def load(data: bytes, vendor: str | None, pin: dict[int, str] | None = None) -> splice.Model:
         return options.Loading(vendor, False, threads, library_dirs, settings).load(data, pin)
 
-    with load(_ORACLE) as oracle:
+    with load(data, _ORACLE) as oracle:
         expected = [oracle.run(picture) for picture in pictures]
     trials, absent = [], []
     for library in discover(library_dirs or ()).libraries:
         try:
             if library.error is None:
-                with load(library.id) as model:
+                with load(data, library.id) as model:
                     trials.append({"first_choice": library.id, **_trial(model, pictures, expected)})
         except splice.VendorError as cause:
             absent.append(str(cause))
     split = None
     if len(sharers := _sharers(trials)) > 1:
         count = len(graph.operators)
-        with load(None, {i: sharers[i * len(sharers) // count] for i in range(count)}) as model:
+        pin = {i: sharers[i * len(sharers) // count] for i in range(count)}
+        with load(data, None, pin) as model:
             split = _trial(model, pictures, expected)
     checked = [*trials, split] if split else trials
-    passed = all(trial["identical"] or not trial["claims_exact"] for trial in checked)
+    are_exact = all(trial["identical"] or not trial["claims_exact"] for trial in checked)
+    lengths = run_lengths(load)
+    passed = are_exact and all(trial["agrees"] for trial in lengths)
 
-    with load(None) as model:
+    with load(data, None) as model:
         if as_json:
             report.print_json(
                 {"passed": passed, "trials": trials, "split": split, "absent": absent}
+                | {"transformer": lengths}
                 | plan_json(model)
             )
         else:
             _print(graph, model, trials, split, absent)
+            print_lengths(lengths)
     if not passed:
-        report.complain("error", "a vendor that claims to be exact gave other bytes than reference")
+        fault = "a vendor that claims to be exact gave other bytes than reference"
+        report.complain("error", "the transformer's results are wrong" if are_exact else fault)
         raise typer.Exit(1)
 
 

@@ -115,7 +115,10 @@ def _listed(items: Iterable[str]) -> str:
 def _machine_lines(here: machine.Machine) -> Iterator[tuple[str, str]]:
     wasted = here.user_space_bits == 32 and here.architecture in ("aarch64", "armv8l", "x86_64")
     note = ", on a 64-bit processor, whose faster instructions it cannot use" if wasted else ""
-    yield "Architecture", here.architecture
+    if here.board:
+        yield "Board", here.board
+    yield "Processor", "; ".join(here.processors) or "unknown"
+    yield "Architecture", f"{here.architecture}, Linux {here.kernel}"
     yield "User space", f"{here.user_space_bits}-bit{note}"
     yield "Vectors", _listed(here.vector_instructions)
     yield "Dot products", _listed(here.dot_product_instructions)

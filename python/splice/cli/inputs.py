@@ -34,6 +34,7 @@ class Input:
     array: Array
     source: str
     steps: tuple[str, ...]
+    picture_size: tuple[int, int] | None = None  # The width and height, before resizing.
 
 
 def given_or_random(plan: Plan, given: Sequence[str] | None, pixels: PixelScaling) -> list[Array]:
@@ -125,6 +126,7 @@ def _read(path: Path) -> dict[str, Array | Path]:
 
 
 def _fit(port: TensorInfo, value: Array | Path, source: str, pixels: PixelScaling) -> Input:
+    picture_size = None
     if not isinstance(value, Path):
         array, steps = _fit_array(port, value)
     elif value.suffix.lower() in _TEXT_SUFFIXES:
@@ -132,9 +134,9 @@ def _fit(port: TensorInfo, value: Array | Path, source: str, pixels: PixelScalin
     elif value.suffix.lower() in _RAW_SUFFIXES:
         array, steps = _fit_raw(port, value)
     else:
-        array, steps = read_picture(value, port, pixels)
+        array, steps, picture_size = read_picture(value, port, pixels)
     try:
-        return Input(conform(port, array), source, tuple(steps))
+        return Input(conform(port, array), source, tuple(steps), picture_size)
     except InputError as cause:
         raise InputError(f"{source}: {cause}") from None
 

@@ -28,10 +28,14 @@ class PixelScaling(str, enum.Enum):
     BYTES = "bytes"
 
 
-def read_picture(path: Path, port: TensorInfo, scaling: PixelScaling) -> tuple[Array, list[str]]:
-    pixels, steps = _decode(path, port)
-    array, scaled = _scale(pixels, port, scaling)
-    return array, steps + scaled
+def read_picture(
+    path: Path, port: TensorInfo, scaling: PixelScaling
+) -> tuple[Array, list[str], tuple[int, int]]:
+    """Gives the input, the steps that made it, and the upright picture's width and height."""
+    steps: list[str] = []
+    picture = _decode(path, port, steps)
+    array, scaled = _scale(_resize(picture, port, steps), port, scaling)
+    return array, steps + scaled, picture.size
 
 
 def _geometry(port: TensorInfo) -> tuple[int, int, int, bool]:
@@ -74,16 +78,15 @@ def _upright_8_bit(picture: "Image.Image", mode: str, steps: list[str]) -> "Imag
     return picture.convert(mode)
 
 
-def _decode(path: Path, port: TensorInfo) -> tuple[Array, list[str]]:
+def _decode(path: Path, port: TensorInfo, steps: list[str]) -> "Image.Image":
     try:
         from PIL import Image, UnidentifiedImageError
     except ImportError:
         raise InputError(f"reading {path} as a picture needs Pillow: pip install pillow") from None
-    steps: list[str] = []
     try:
         with Image.open(path) as stored:
-            height, width, channels, channels_first = _geometry(port)
-            picture = _upright_8_bit(stored, _MODES[channels], steps)
+            _, _, channels, _ = _geometry(port)
+            return _upright_8_bit(stored, _MODES[channels], steps)
     except UnidentifiedImageError:
         raise InputError(
             f"{path} is not a NumPy file or a picture; name text .txt or .csv, and raw bytes "
@@ -91,6 +94,12 @@ def _decode(path: Path, port: TensorInfo) -> tuple[Array, list[str]]:
         ) from None
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as cause:
         raise InputError(f"cannot read the picture {path}: {cause}") from None
+
+
+def _resize(picture: "Image.Image", port: TensorInfo, steps: list[str]) -> Array:
+    from PIL import Image
+
+    height, width, channels, channels_first = _geometry(port)
     if picture.size != (width, height):
         steps.append(
             f"resized {picture.width}x{picture.height} to {width}x{height}, bilinear, without "
@@ -101,7 +110,7 @@ def _decode(path: Path, port: TensorInfo) -> tuple[Array, list[str]]:
     if channels_first:
         steps.append("moved the channels first")
         pixels = pixels.transpose(2, 0, 1)
-    return pixels.reshape(port.shape), steps
+    return pixels.reshape(port.shape)
 
 
 def _scale(pixels: Array, port: TensorInfo, scaling: PixelScaling) -> tuple[Array, list[str]]:

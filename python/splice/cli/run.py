@@ -3,7 +3,7 @@
 import io
 import zipfile
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
@@ -14,6 +14,7 @@ import typer
 
 import splice
 from splice.cli import options, outputs, report
+from splice.cli.detections import Detector, print_detections
 from splice.cli.embedded_labels import Labels, embedded_labels, holds_scores
 from splice.cli.inputs import Input, read_inputs
 from splice.cli.labels import read_labels
@@ -42,7 +43,9 @@ def run(
             metavar="FILE", help="Class names, one on each line. Default: the model's own."
         ),
     ] = None,
-    top: Annotated[int, typer.Option(min=1, metavar="N", help="How many classes to print.")] = 5,
+    top: Annotated[
+        int, typer.Option(min=1, metavar="N", help="How many classes or boxes to print.")
+    ] = 5,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", metavar="FILE", help="Save the outputs as .npy or .npz."),
@@ -55,7 +58,8 @@ def run(
         sources = *outputs.input_files(inputs), *([labels] if labels else [])
         outputs.claim(output, loading, [model], sources)
     with loading.load(model) as loaded:
-        chosen = _given_labels(labels, loaded.outputs) if labels else None
+        detector = Detector.of(loaded)
+        chosen = _given_labels(labels, loaded.outputs, detector) if labels else None
         given = read_inputs(
             loaded.inputs, inputs or (), pixels, loaded.plan.signature_inputs, random
         )
@@ -73,6 +77,7 @@ def run(
         if not each.of_values
         for best in _top_classes(dequantize(results[index], loaded.outputs[index]), each, top)
     ]
+    detections = _detections(detector, results, labelled, given) if detector else None
 
     if as_json:
         report.print_json(
@@ -92,12 +97,18 @@ def run(
                     for index, (port, array) in enumerate(zip(ports, results, strict=True))
                 ],
                 "top": classes,
+                "detections": detections,
             }
         )
         return
     _print_classes(classes)
+    if detections is not None:
+        print_detections(detections, top)
     if not chosen:
-        _print_outputs(ports, results, labelled)
+        printed = {index for index, each in labelled.items() if not each.of_values}
+        _print_outputs(
+            ports, results, labelled, printed | (detector.outputs if detector else set())
+        )
     report.say()
     _print_inputs(input_ports, given)
     report.say_vendors(loaded.plan)
@@ -105,8 +116,14 @@ def run(
         report.say(f"Saved {output}")
 
 
-def _given_labels(path: Path, ports: Sequence[splice.TensorInfo]) -> dict[int, Labels]:
-    """Reads a label file, and assigns it to the first output that has one score for each label."""
+def _given_labels(
+    path: Path, ports: Sequence[splice.TensorInfo], detector: Detector | None
+) -> dict[int, Labels]:
+    """Reads a label file. It names a detector's classes, or else the first output that has one score
+    for each label.
+    """
+    if detector:
+        return {detector.classes: Labels(detector.read_labels(path), of_values=True)}
     widths = {index: port.shape[-1] for index, port in enumerate(ports) if holds_scores(port)}
     names = read_labels(path, widths.values())
     width = max(names) + 1
@@ -151,6 +168,19 @@ def _top_classes(scores: Array, labels: Labels, count: int) -> list[dict[str, An
     ]
 
 
+def _detections(
+    detector: Detector,
+    results: Sequence[Array],
+    labelled: Mapping[int, Labels],
+    given: Sequence[Input],
+) -> list[dict[str, Any]]:
+    labels = labelled.get(detector.classes)
+    sizes = [entry.picture_size for entry in given if entry.picture_size]
+    return detector.found(
+        results, labels.names if labels else {}, sizes[0] if len(sizes) == 1 else None
+    )
+
+
 def _value_labels(values: Array, labels: Labels | None) -> list[str] | None:
     if labels is None or not labels.of_values:
         return None
@@ -170,17 +200,20 @@ def _print_classes(classes: Sequence[Mapping[str, Any]]) -> None:
 
 
 def _print_outputs(
-    ports: Sequence[splice.TensorInfo], results: Sequence[Array], labelled: Mapping[int, Labels]
+    ports: Sequence[splice.TensorInfo],
+    results: Sequence[Array],
+    labelled: Mapping[int, Labels],
+    printed: Collection[int],
 ) -> None:
-    """Prints the outputs, except those that were already printed as classes."""
+    """Prints the outputs, except those that were already `printed` as classes or boxes."""
     for group in fold_ports(ports):
         if len(group.members) > 1:
             report.say(f"{report.port_line('Output', ports, group)}; --output saves them", "bold")
             continue
         (index,) = group.members
-        port, labels = ports[index], labelled.get(index)
-        if labels and not labels.of_values:
+        if index in printed:
             continue
+        port, labels = ports[index], labelled.get(index)
         scaled = "" if port.scale is None else ", dequantised"
         report.say(f"Output '{port.name}': {port}{scaled}", "bold")
         values = dequantize(results[index], port)

@@ -1,1 +1,1 @@
-"""A model that the project generates, so that the demo needs no download."""
+"""Models that the project generates, so that the demo needs no download."""

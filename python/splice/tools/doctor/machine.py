@@ -24,6 +24,23 @@ _VECTORS = {
     "avx2": "AVX2",
     "avx512f": "AVX-512",
 }
+# Arm's own cores, by the part number that Linux reports.
+_ARM = "0x41"
+_ARM_CORES = {
+    "0xc07": "Cortex-A7",
+    "0xd03": "Cortex-A53",
+    "0xd04": "Cortex-A35",
+    "0xd05": "Cortex-A55",
+    "0xd07": "Cortex-A57",
+    "0xd08": "Cortex-A72",
+    "0xd09": "Cortex-A73",
+    "0xd0b": "Cortex-A76",
+    "0xd0c": "Neoverse N1",
+    "0xd41": "Cortex-A78",
+    "0xd42": "Cortex-A78AE",
+    "0xd80": "Cortex-A520",
+    "0xd81": "Cortex-A720",
+}
 
 
 @dataclass(frozen=True)
@@ -44,11 +61,15 @@ class Machine:
     dot_product_instructions: tuple[str, ...]
     clusters: tuple[Cluster, ...]
     usable_cores: int
+    board: str  # Empty without a device tree.
+    processors: tuple[str, ...]
+    kernel: str
 
 
 def describe(root: Path = Path("/")) -> Machine:
     """`root` holds `proc` and `sys`."""
-    lines = re.findall(r"^(?:Features|flags)\s*:(.*)", _read(root / "proc/cpuinfo"), re.MULTILINE)
+    cpuinfo = _read(root / "proc/cpuinfo")
+    lines = _fields(cpuinfo, "Features|flags")
     # A thread may move to any core, so only what all of them have can be used.
     features = set.intersection(*(set(line.split()) for line in lines or [""]))
     return Machine(
@@ -58,7 +79,24 @@ def describe(root: Path = Path("/")) -> Machine:
         tuple(name for flag, name in _DOT_PRODUCTS.items() if flag in features),
         _clusters(root / "sys/devices/system/cpu"),
         len(os.sched_getaffinity(0)),
+        _read(root / "proc/device-tree/model").rstrip("\0"),
+        _processors(cpuinfo),
+        platform.release(),
     )
+
+
+def _fields(cpuinfo: str, name: str) -> list[str]:
+    """A field's value for each core."""
+    return re.findall(rf"^(?:{name})\s*: *(.*)", cpuinfo, re.MULTILINE)
+
+
+def _processors(cpuinfo: str) -> tuple[str, ...]:
+    parts = zip(_fields(cpuinfo, "CPU implementer"), _fields(cpuinfo, "CPU part"), strict=False)
+    names = [
+        (maker == _ARM and _ARM_CORES.get(part)) or f"implementer {maker}, part {part}"
+        for maker, part in parts
+    ]
+    return tuple(dict.fromkeys(names or _fields(cpuinfo, "model name")))
 
 
 def _read(path: Path) -> str:
