@@ -1,9 +1,14 @@
 project(
   'splice',
   'c',
-  version: '1.0.0',
+  version: '1.1.0',
   meson_version: '>=1.3',
-  default_options: ['c_std=c11', 'warning_level=2', 'buildtype=release'],
+  default_options: [
+    'c_std=c11',
+    'warning_level=2',
+    'buildtype=release',
+    'python.allow_limited_api=false', # Only `./dev wheels` needs it.
+  ],
 )
 
 cc = meson.get_compiler('c')

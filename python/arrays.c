@@ -2,6 +2,7 @@
  * interpreter would cost several times the inference. */
 #include <Python.h>
 #include <stdbool.h>
+#include <string.h>
 
 static PyObject *dtype_name;
 static PyObject *copy_name;
@@ -41,9 +42,9 @@ static PyObject *copy_in(PyObject *module, PyObject *const *arguments, Py_ssize_
     if (count != 2 || !PyTuple_Check(arguments[0]) || !PyTuple_Check(arguments[1])) {
         return PyErr_Format(PyExc_TypeError, "copy_in takes two tuples");
     }
-    bool done = PyTuple_GET_SIZE(arguments[0]) == PyTuple_GET_SIZE(arguments[1]);
-    for (Py_ssize_t i = 0; done && i < PyTuple_GET_SIZE(arguments[0]); i++) {
-        done = copy_if_alike(PyTuple_GET_ITEM(arguments[0], i), PyTuple_GET_ITEM(arguments[1], i));
+    bool done = PyTuple_Size(arguments[0]) == PyTuple_Size(arguments[1]);
+    for (Py_ssize_t i = 0; done && i < PyTuple_Size(arguments[0]); i++) {
+        done = copy_if_alike(PyTuple_GetItem(arguments[0], i), PyTuple_GetItem(arguments[1], i));
     }
     PyErr_Clear(); /* The caller's slower path converts the values, or says what is wrong. */
     return PyBool_FromLong(done);
@@ -54,11 +55,11 @@ static PyObject *copy_out(PyObject *module, PyObject *arrays) {
     if (!PyTuple_Check(arrays)) {
         return PyErr_Format(PyExc_TypeError, "copy_out takes a tuple");
     }
-    PyObject *copies = PyList_New(PyTuple_GET_SIZE(arrays));
-    for (Py_ssize_t i = 0; copies && i < PyTuple_GET_SIZE(arrays); i++) {
-        PyObject *copy = PyObject_CallMethodNoArgs(PyTuple_GET_ITEM(arrays, i), copy_name);
+    PyObject *copies = PyList_New(PyTuple_Size(arrays));
+    for (Py_ssize_t i = 0; copies && i < PyTuple_Size(arrays); i++) {
+        PyObject *copy = PyObject_CallMethodObjArgs(PyTuple_GetItem(arrays, i), copy_name, NULL);
         if (copy) {
-            PyList_SET_ITEM(copies, i, copy);
+            (void)PyList_SetItem(copies, i, copy);
         } else {
             Py_CLEAR(copies);
         }

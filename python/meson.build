@@ -16,11 +16,19 @@ python.extension_module(
   ffi_source,
   include_directories: public_headers,
   install: true,
+  limited_api: '3.10',
   link_with: core_static,
   override_options: ['warning_level=1'],
   subdir: 'splice/native',
 )
 
-python.extension_module('_arrays', 'arrays.c', install: true, subdir: 'splice/native')
+# The buffer protocol joined the limited API in 3.11, as it stood in 3.10. So this loads there too.
+python.extension_module(
+  '_arrays',
+  'arrays.c',
+  install: true,
+  limited_api: '3.11',
+  subdir: 'splice/native',
+)
 
 install_subdir('splice', install_dir: python.get_install_dir(), install_tag: 'python-runtime')

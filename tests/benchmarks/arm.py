@@ -58,10 +58,25 @@ def save(name, folder):
     return [word for index in range(len(values)) for word in ("-i", folder / str(index))]
 
 
+def count_instructions(runner, vendors, processor, folder, inputs):
+    """For one inference of the model that `save` wrote, with the `cpu` in the folder `vendors`."""
+    if not (plugin := folder / "count.so").exists():
+        source = Path(__file__).with_name("count_instructions.c")
+        native.run("cc", "-O2", "-shared", "-fPIC", source, "-o", plugin)
+    command = [
+        *("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", "-cpu", processor, "-plugin", plugin),
+        *(runner, folder / "model.splice", *inputs, "--threads", 1, "--warm-up", 0),
+        *("--library-dir", vendors, "--runs"),
+    ]
+    fewer, more = (int(native.run(*command, runs).split()[-1]) for runs in (1, 2))
+    return more - fewer
+
+
+def programs_of(build):
+    return build.directory / "dispatch_core/runner/splice-run", build.directory / "vendors/cpu"
+
+
 def print_instructions(build, folder, names):
-    plugin = folder / "count.so"
-    source = Path(__file__).with_name("count_instructions.c")
-    native.run("cc", "-O2", "-shared", "-fPIC", source, "-o", plugin)
     print(f"| Model | {' | '.join(PROCESSORS)} |\n{'|---' * 4}|")
     for name in names:
         inputs = save(name, folder)
@@ -70,14 +85,8 @@ def print_instructions(build, folder, names):
             if peer is None:
                 cells.append("")
                 continue
-            command = [
-                *("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", "-cpu", processor),
-                *("-plugin", plugin, next(build.directory.rglob("splice-run"))),
-                *(folder / "model.splice", *inputs, "--threads", 1, "--warm-up", 0),
-                *("--library-dir", build.directory / "vendors/cpu", "--runs"),
-            ]
-            fewer, more = (int(native.run(*command, runs).split()[-1]) for runs in (1, 2))
-            cells.append(f"{(more - fewer) / 1e6:.4g} ({peer})")
+            count = count_instructions(*programs_of(build), processor, folder, inputs)
+            cells.append(f"{count / 1e6:.4g} ({peer})")
         print(f"| `{name}` | {' | '.join(cells)} |", flush=True)
 
 

@@ -13,6 +13,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from tests.support import debian_arm
 from tests.support.needs import ROOT
 
 HERE = Path(__file__).parent
@@ -22,7 +23,6 @@ PROGRAMS = {
     "aarch64-linux-gnu-gcc": "gcc-aarch64-linux-gnu libc6-dev-arm64-cross",
     "qemu-aarch64": "qemu-user",
 }
-RELEASE, KEYRING = "trixie", "/usr/share/keyrings/debian-archive-keyring.gpg"
 PACKAGES = ("mesa-opencl-icd", "mesa-drm-shim", "ocl-icd-libopencl1")
 LIBRARIES = "usr/lib/aarch64-linux-gnu"
 
@@ -56,46 +56,6 @@ def run(*command, **options):
     return result.stdout
 
 
-def _debian_mirror():
-    listed = run("apt-get", "indextargets", "--format", "$(LABEL) $(REPO_URI)")
-    found = re.search(r"^Debian (\S+)$", listed, re.MULTILINE)
-    if not found:
-        raise RuntimeError("apt knows no Debian mirror; on Debian, run apt-get update")
-    return found[1]
-
-
-def _unpack(root):
-    """Downloads with an apt state of its own, so the machine's packages are not touched."""
-    with tempfile.TemporaryDirectory(dir=root.parent) as scratch:
-        state = Path(scratch)
-        for folder in ("lists/partial", "archives/partial", "root"):
-            (state / folder).mkdir(parents=True)
-        (state / "status").touch()
-        mirror = f"deb [signed-by={KEYRING}] {_debian_mirror()}"
-        (state / "sources").write_text(
-            f"{mirror} {RELEASE} main\n{mirror} {RELEASE}-backports main\n"
-        )
-        settings = {
-            "Dir::State": state,
-            "Dir::State::status": state / "status",
-            "Dir::Cache": state,
-            "Dir::Etc::sourcelist": state / "sources",
-            "Dir::Etc::sourceparts": "-",
-            "APT::Architecture": "arm64",
-            "APT::Architectures": "arm64",
-        }
-        apt = ["apt-get", *(f"--option={key}={value}" for key, value in settings.items())]
-        run(*apt, "update")
-        choice = "--no-install-recommends", f"--target-release={RELEASE}-backports"
-        run(*apt, "install", "--yes", "--download-only", *choice, *PACKAGES)
-        for package in state.glob("archives/*.deb"):
-            run("dpkg-deb", "--extract", package, state / "root")
-        [mesa] = state.glob("archives/mesa-opencl-icd_*.deb")
-        (state / "root/version").write_text(run("dpkg-deb", "--field", mesa, "Version"))
-        (state / "root/lib").symlink_to("usr/lib")
-        (state / "root").rename(root)
-
-
 class Mesa:
     """Keeps Mesa, and the output of every build, in `folder`."""
 
@@ -107,7 +67,7 @@ class Mesa:
         (folder / "builds").mkdir(parents=True, exist_ok=True)
         if not self._root.exists():
             print(f"Unpacking Debian's Mesa for arm64 in {folder}...", flush=True)
-            _unpack(self._root)
+            debian_arm.unpack(PACKAGES, self._root)
         self.version = (self._root / "version").read_text().partition("-")[0]
         compiler = "aarch64-linux-gnu-gcc", f"-I{ROOT}/vendors"
         run(*compiler, "-shared", "-fPIC", HERE / "sync_files.c", "-o", folder / "sync_files.so")
