@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, settings
 
 import splice  # noqa: F401  An editable install rebuilds on import: do that before workers start.
 from tests.support import native
-from tests.support.needs import REQUIRE_ALL, ROOT
+from tests.support.needs import REQUIRE_ALL, ROOT, SKIP_SLOW
 from tools import models
 
 # Seeded and quick. `--hypothesis-profile thorough` explores further, and differently each time.
@@ -17,8 +17,9 @@ settings.load_profile("quick")
 
 def pytest_addoption(parser):
     parser.addoption(
-        "--all", action="store_true", help="fail, rather than skip, if a need is unmet"
+        "--slow", action="store_true", help="also the sweeps, the sanitizers, ARMv7 and musl"
     )
+    parser.addoption("--all", action="store_true", help="as --slow, and fail if a need is unmet")
 
 
 def pytest_configure(config):
@@ -31,6 +32,18 @@ def pytest_configure(config):
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy spins them in each new process.
     if config.getoption("--all"):
         os.environ[REQUIRE_ALL] = "1"
+    elif not config.getoption("--slow"):
+        os.environ[SKIP_SLOW] = "1"
+
+
+def pytest_collection_modifyitems(items):
+    """The slow tests start first, so that no worker is left to finish one alone."""
+    slow = {item for item in items if item.get_closest_marker("slow")}
+    if os.environ.get(SKIP_SLOW):
+        for item in slow:
+            item.add_marker(pytest.mark.skip(reason="only --all and --slow run this"))
+    else:
+        items.sort(key=lambda item: item not in slow)
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 """Records what a release promises: `./dev python -m tests.abi.freeze 1.1`.
 
-The folder's vendor.c and application.c are written by hand, against the headers that it keeps.
+The vendor and the application of 1.0 are built on the headers that the new folder keeps, unless it
+is given a vendor.c or an application.c of its own.
 """
 
 import shutil
@@ -14,11 +15,13 @@ from splice.importers.tflite.reader import read_tflite
 from tests.abi import c_surface, python_surface
 from tests.abi.kept import Release
 from tests.ethos.npu import small_network
+from tests.offers.models import one_of_each_offer
 from tests.support import flow_models, native
 from tests.support.all_cases import one_of_each
 from tests.support.branching import accumulator
 from tests.support.models import adder, random_inputs
 from tests.support.needs import ROOT
+from tests.support.signatures import arithmetic
 
 
 def record(name, model, inputs=None, expected=None):
@@ -41,18 +44,23 @@ def plans(release):
     files |= record("split", split, inputs, expected)
     files |= record("loop", splice.load(flow_models.counting_loop(), ["reference"]))
     files |= record("state", splice.load(accumulator(), ["reference"]))
+    shapes = {"x": [(3,), (5,)]}
+    entries = splice.load(arithmetic({"labels.txt": b"ant"}), ["cpu"])
+    files["entries.splice"] = entries.to_bytes(["negate", "both"], shapes)
     with tempfile.TemporaryDirectory() as folder:
         release.build_vendor(native.build("host"), Path(folder))
         return files | record("kept", splice.load(adder(), ["kept"], library_dirs=[folder]))
 
 
 def operators():
-    """A plan for each operator, since files name its attributes."""
+    """A plan for each operator and each kind of offer, since files name its attributes."""
     files = {}
     for _, case, data in one_of_each(0):
         kind = read_tflite(data).graphs[0].operators[-1].label
         if f"{kind}.splice" not in files:
             files |= record(kind, splice.load(data, ["reference"]), case.values)
+    for number, (_, case, data) in enumerate(one_of_each_offer(0)):
+        files |= record(f"offer_{number}", splice.load(data, ["reference"]), case.values)
     return files
 
 

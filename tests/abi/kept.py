@@ -18,9 +18,10 @@ class Release:
 
     def _compile(self, build, source, *flags):
         strict = "-std=c99", "-D_DEFAULT_SOURCE", "-Wall", "-Wextra", "-Werror"
-        native.run(
-            build.compiler, *strict, f"-I{self.folder}/include", self.folder / source, *flags
-        )
+        strict += ("-Wno-missing-field-initializers",)  # Structs grow.
+        # A release that has no such source of its own builds the first one's, on its own headers.
+        path = next(path for each in (self, RELEASES[0]) if (path := each.folder / source).exists())
+        native.run(build.compiler, *strict, f"-I{self.folder}/include", path, *flags)
 
     def build_vendor(self, build, folder):
         self._compile(

@@ -54,6 +54,19 @@ def test_a_file_opens_whole_and_gives_its_result(release, name, cli, host_build,
     assert {each["vendor"] for each in report["partitions"]} == vendors.get(name, {name})
 
 
+def test_a_file_keeps_its_signatures_shapes_and_metadata(release):
+    if release is RELEASES[0]:
+        pytest.skip("format 1 has one entry")
+    with splice.load(release.folder / "files" / "entries.splice") as model:
+        assert (list(model.signatures), model.metadata) == (
+            ["negate", "both"],
+            {"labels.txt": b"ant"},
+        )
+        for length in (3, 5):
+            x = np.arange(length, dtype=np.float32)
+            assert model.signatures["negate"].run(x=x)[0].tolist() == (-x).tolist()
+
+
 def test_a_file_of_each_operator_gives_its_result(release):
     archive = zipfile.Path(release.folder / "operators.zip")
     names = [

@@ -61,6 +61,7 @@ def cache(request, tmp_path):
     return Cache(request.param, tmp_path)
 
 
+@pytest.mark.slow
 def test_two_processes_fill_it_at_once(cache):
     processes = [cache.start(), cache.start()]
     assert list(map(finish, processes)) == [CLEAN, CLEAN]
@@ -68,6 +69,7 @@ def test_two_processes_fill_it_at_once(cache):
     cache.assert_is_reused()
 
 
+@pytest.mark.slow
 def test_writes_that_fail_lose_nothing(cache):
     assert finish(cache.start_on_a_bad_disk()) == CLEAN
     assert cache.files() == {}, "a full disk was left with part of an entry"

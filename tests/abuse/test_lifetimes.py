@@ -20,6 +20,7 @@ pytestmark = pytest.mark.parametrize("way", ["cpu", "all four", "isolated"])
     ],
     ids=lambda program: program.__name__,
 )
+@pytest.mark.slow
 def test_a_careless_program_ends_cleanly(program, way):
     assert finish(start(program, subject(way))) == (0, "", "")
 

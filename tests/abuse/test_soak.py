@@ -11,6 +11,7 @@ from tests.abuse.subjects import WAYS
 
 
 @pytest.mark.parametrize("way", WAYS)
+@pytest.mark.slow
 def test_nothing_grows(way):
     assert list(map(gauges.excess, soak.measure(way, 2000, 20))) == [{}, {}]
 

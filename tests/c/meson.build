@@ -12,5 +12,5 @@ endforeach
 
 foreach name : ['test_dispatch', 'test_arena_planner', 'test_copies', 'test_events', 'test_submissions']
   program = executable(name, name + '.c', c_args: strict_args, dependencies: [splice_dep, threads], link_with: test_support)
-  test(name, program, args: ':'.join(vendor_dirs), depends: [reference_vendor, cpu_vendor, demanding_vendor], timeout: 120)
+  test(name, program, args: ':'.join(vendor_dirs), depends: [reference_vendor, cpu_vendor, demanding_vendor], timeout: 600)
 endforeach

@@ -20,11 +20,11 @@ def test_c_suite(name):
     [("sanitized", None), ("aarch64", "cortex-a53"), ("armv7", "cortex-a15"), ("musl", None)],
 )
 def test_every_reference_operator_gives_the_same_results(build, cpu, tmp_path):
-    jobs, checks = [], []
+    built, jobs, checks = native.build(build), [], []
     for name, case, data in one_of_each(1):
         model = splice.load(data, ["reference"], strict=True)
         jobs.append((model.plan, case.values))
         checks.append((case, model.run(*case.values), name))
-    results, _ = native.build(build).run_plans(jobs, tmp_path, cpu)
+    results, _ = built.run_plans(jobs, tmp_path, cpu)
     for outputs, (case, expected, name) in zip(results, checks, strict=True):
         case.assert_matches(outputs, expected, name)

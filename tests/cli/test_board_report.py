@@ -5,10 +5,13 @@ import shutil
 import sys
 from pathlib import Path
 
+import pytest
+
 from splice import paths
 from tests.support.models import adder
 
 
+@pytest.mark.slow
 def test_it_describes_checks_and_times_and_names_no_home(cli, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("SPLICE_OPENCL_LIBRARY", "absent.so")

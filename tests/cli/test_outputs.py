@@ -14,6 +14,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+import typer
 
 import splice
 from splice import paths
@@ -137,7 +138,7 @@ def test_a_failed_write_leaves_the_old_file(cli, command):
         f"run m.tflite {FEED} --json",
         "inspect m.tflite --vendors reference",
         "new-vendor acme",
-        *(f"{each.callback.__name__.replace('_', '-')} --help" for each in app.registered_commands),
+        *(f"{name} --help" for name in typer.main.get_command(app).commands),
     ],
 )
 @pytest.mark.parametrize("fault", ["full", "closed", "no reader"])

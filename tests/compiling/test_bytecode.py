@@ -97,6 +97,7 @@ def test_a_cache_that_cannot_be_written_stops_nothing(install, tmp_path):
     assert result(cache=str(tmp_path / "file" / "cache")) == 6
 
 
+@pytest.mark.slow
 def test_a_cache_breaks_no_rule(install, tmp_path):
     areas = "bytecode", "caching", "allocation", "concurrency", "process", "numbers.CONV_2D"
     assert_conforms(install("caching"), tmp_path, lambda name: name.startswith(areas))

@@ -62,6 +62,7 @@ def test_strict_raises_what_splitting_does_not_cure(install):
         splice.load(adder(), ["compiles_none"], strict=True)
 
 
+@pytest.mark.slow
 def test_a_vendor_with_a_limit_conforms(install, tmp_path):
     assert "numbers.mobilenet_int8" in assert_conforms(install("compiles_ten"), tmp_path)
 

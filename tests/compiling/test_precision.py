@@ -26,6 +26,7 @@ def error_of(model):
     return np.max(np.abs(model.run(X)[0] - expected) / (np.abs(X) @ np.abs(WEIGHTS).T))
 
 
+@pytest.mark.slow
 def test_a_float16_vendor_conforms(install, tmp_path):
     passed = assert_conforms(install("half"), tmp_path)
     assert {"numbers.mobilenet_float32", "numbers.large_sizes", "numbers.non_finite"} < passed

@@ -1,6 +1,4 @@
-"""Every correct vendor passes the whole suite."""
-
-import os
+"""Every correct vendor passes the suite."""
 
 import pytest
 
@@ -8,8 +6,9 @@ from tests.mali.opencl import need_opencl
 from tests.mali.stand_ins import arm_driver
 from tests.support import native
 from tests.support.conforming import assert_conforms
-from tests.support.needs import REQUIRE_ALL
 from tests.support.vendors import need_vendor
+
+pytestmark = pytest.mark.slow
 
 # What each must not skip, besides the checks of memory safety.
 FEATURES = {
@@ -24,9 +23,12 @@ FEATURES = {
 def test_a_bundled_vendor(vendor, tmp_path):
     need_vendor(vendor)
     needed = {"buffers.every_operator_keeps_to_its_ports", *FEATURES[vendor]}
-    # Vela takes ten minutes to compile every case, so only `./dev test --all` waits for that.
-    is_whole = vendor != "ethos_u_sim" or os.environ.get(REQUIRE_ALL)
-    passed = assert_conforms(vendor, tmp_path, lambda check: is_whole or check in needed)
+
+    def is_chosen(check):
+        # Vela takes ten minutes to compile every numerical case, and tests/ethos has its own.
+        return vendor != "ethos_u_sim" or check in needed or not check.startswith("numbers.")
+
+    passed = assert_conforms(vendor, tmp_path, is_chosen)
     assert needed <= passed
     # `ethos_u_sim` reads no graph views: Vela does, in Python.
     assert "executables.survives_nonsense" in passed or vendor == "ethos_u_sim"

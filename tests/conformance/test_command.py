@@ -16,6 +16,7 @@ from splice.conformance.session import Session
 from splice.conformance.target import Target
 from splice.errors import InputError
 from tests.support.models import add_softmax_add
+from tests.support.timeouts import with_short_timeout
 
 
 def python(*arguments, cwd):
@@ -61,6 +62,7 @@ def test_the_page_and_the_json_say_what_was_tested(plain, tmp_path):
     assert not page.select("script, link, img")
 
 
+@pytest.mark.slow
 def test_one_fault_gets_one_diagnosis(faulty, tmp_path):
     selected = "not (numbers or scale or leaks or process or views or queues)"
     done = conformance(faulty("ignores_offsets"), "--json", "-k", selected, cwd=tmp_path)
@@ -79,6 +81,7 @@ def test_an_option_that_this_machine_cannot_serve_is_a_usage_error(tmp_path):
     assert foreign in done.stderr
 
 
+@pytest.mark.slow
 def test_a_wrong_number_is_saved_with_a_command_that_repeats_it(faulty, tmp_path):
     done = conformance(faulty("truncates"), "-k", "numbers.ADD and not ADD_N", cwd=tmp_path)
     assert done.returncode == 1
@@ -99,7 +102,7 @@ def test_a_wrong_number_is_saved_with_a_command_that_repeats_it(faulty, tmp_path
             "SIGSEGV in RegisterTensorBuffer",
         ),
         ("exits", "arguments.refuses_unknown_options", "exited with status 3 in Initialize"),
-        ("cancel_waits", "events.cancels_without_waiting", "hung for 2 s in Cancel"),
+        ("cancel_waits", "events.cancels_without_waiting", "hung for {} s in Cancel"),
         (
             "reads_whole_header",
             "bytecode.refuses_damage",
@@ -107,11 +110,12 @@ def test_a_wrong_number_is_saved_with_a_command_that_repeats_it(faulty, tmp_path
         ),
     ],
 )
-def test_a_crash_or_hang_fails_one_check(fault, check, message, faulty):
-    session = Session(Target.of(faulty(fault), timeout=2 if "hung" in message else 60))
+@with_short_timeout
+def test_a_crash_or_hang_fails_one_check(fault, check, message, faulty, timeout):
+    session = Session(Target.of(faulty(fault), timeout=timeout if "hung" in message else 60))
     result = session.run(check)
     assert result.status == "crashed"
-    assert message in result.findings[-1].message
+    assert message.format(timeout) in result.findings[-1].message
     assert session.run("binding.reads_what_is_there_now").status == "passed"
 
 

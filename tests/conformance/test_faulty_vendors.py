@@ -11,6 +11,7 @@ from splice.conformance.session import Session
 from splice.conformance.target import Target
 from tests.conformance.faults import FAULTS, HANGING, VARIATIONS
 from tests.support.needs import ROOT
+from tests.support.timeouts import with_short_timeout
 
 EVERY_FAULT = FAULTS | VARIATIONS
 
@@ -24,17 +25,24 @@ def findings(session, where):
     return [finding for result in basic for finding in result.findings]
 
 
-@pytest.mark.parametrize("fault", EVERY_FAULT)
-def test_a_fault_breaks_its_rule_and_no_other(fault, faulty, tmp_path):
+def assert_breaks_only_its_rule(fault, library, **settings):
     rule, where = EVERY_FAULT[fault]
-    target = Target.of(
-        faulty(fault),
-        failures=tmp_path,
-        timeout=2 if fault in HANGING else 60,
-        thorough=rule == "9.4",  # It takes few of these layers.
-    )
-    found = findings(Session(target), where)
+    thorough = rule == "9.4"  # It takes few of these layers.
+    found = findings(Session(Target.of(library, thorough=thorough, **settings)), where)
     assert {finding.rule for finding in found} == {rule}, found
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fault", [fault for fault in EVERY_FAULT if fault not in HANGING])
+def test_a_fault_breaks_its_rule_and_no_other(fault, faulty, tmp_path):
+    assert_breaks_only_its_rule(fault, faulty(fault), failures=tmp_path)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fault", sorted(HANGING))
+@with_short_timeout
+def test_a_hang_breaks_its_rule_and_no_other(fault, faulty, tmp_path, timeout):
+    assert_breaks_only_its_rule(fault, faulty(fault), failures=tmp_path, timeout=timeout)
 
 
 def test_every_vendor_rule_has_a_check_that_can_fail():

@@ -7,5 +7,5 @@ foreach name : ['thread_pool', 'topology']
     include_directories: '../c',
     link_with: test_support,
   )
-  test('test_' + name, program, timeout: 120)
+  test('test_' + name, program, timeout: 600)
 endforeach

@@ -67,6 +67,7 @@ def every_kernel(name):
 
 
 @pytest.mark.parametrize("target", TARGETS, ids=str)
+@pytest.mark.slow
 def test_every_remainder(target, tmp_path):
     for side in ("start", "end"):
         ran = check_sweeps(target, SWEEPS, tmp_path, side=side, threads=1)

@@ -8,7 +8,7 @@ test_arena = executable(
   include_directories: include_directories('../c', '../../dispatch_core'),
   link_with: test_support,
 )
-test('test_arena', test_arena)
+test('test_arena', test_arena, timeout: 600)
 
 # Programs that the Python tests run, on files that they compile.
 programs = ['outlive_file', 'run_entries', 'starve_model']

@@ -40,6 +40,7 @@ def answered(data):
 
 @pytest.mark.parametrize("config", CONFIGS)
 @pytest.mark.parametrize("name", SMALL)
+@pytest.mark.slow
 def test_small_models_and_their_logits_on_every_configuration(name, config):
     whole = need_model(name).read_bytes()
     for data in (whole,) if name == "mlperf_ad_int8" else (whole, before_softmax(whole)):
@@ -54,6 +55,7 @@ def test_optimising_for_size_uses_tiles():
 
 
 @pytest.mark.parametrize("name", ["mlperf_kws_int8", *LARGE])
+@pytest.mark.slow
 def test_models_run_wholly_on_the_simulator(name):
     data = with_logits(need_model(name).read_bytes())
     model = load(data, config="ethos-u55-128", sram="2M")
@@ -75,6 +77,7 @@ def test_a_model_is_split_across_three_vendors():
     assert_gives(model, inputs, oracle.run(*inputs))
 
 
+@pytest.mark.slow
 def test_what_vela_declines_falls_to_the_next_vendors():
     need_opencl()
     path, vendors = need_model("movenet_lightning_int8"), [VENDOR, "mali_opencl", "cpu"]

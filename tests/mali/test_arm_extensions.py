@@ -19,6 +19,7 @@ def arm(arm_library):
     [each for each in sizes.LAYERS if each[1] in ("int8", "uint8")],
     ids=lambda value: getattr(value, "__name__", value),
 )
+@pytest.mark.slow
 def test_layers_with_dot_products(arm, make, dtype):
     assert not arm.capabilities.is_virtual
     check(arm, make, dtype, count=6)

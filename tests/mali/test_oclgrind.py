@@ -54,5 +54,6 @@ def test_a_bad_kernel_is_found():
 
 
 @pytest.mark.parametrize("part", [("sizes", "4"), ("forms", "1")], ids="-".join)
+@pytest.mark.slow
 def test_no_kernel_has_a_bad_access_or_a_race(part):
     assert simulate("-m", "tests.mali.cases", *part) == ("passed on Oclgrind Simulator\n", "")

@@ -39,11 +39,13 @@ def run_python(only_rusticl, *arguments):
 
 
 @pytest.mark.parametrize("part", [("sizes", "4"), ("forms", "2")], ids="-".join)
+@pytest.mark.slow
 def test_every_kernel_matches_reference(only_rusticl, part):
     output = run_python(only_rusticl, "-m", "tests.mali.cases", *part)
     assert output.startswith("passed on llvmpipe")
 
 
+@pytest.mark.slow
 def test_whole_models_infinities_and_the_cache(only_rusticl):
     tests = [f"tests/mali/test_{name}.py" for name in ("kernels", "non_finite", "transformers")]
     chosen = "mlperf_vww_int8 or mlperf_resnet8_f32 or out_of_range or nan or stays_on_the_device"

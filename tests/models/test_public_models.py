@@ -71,6 +71,7 @@ def tensors_through_xnnpack(stored, inputs):
 
 
 @for_each_model
+@pytest.mark.slow
 def test_operator_by_operator(entry):
     """Each operator is given the oracle's own inputs, so no error is inherited or hidden."""
     data = need_model(entry["name"]).read_bytes()

@@ -20,6 +20,7 @@ RESOLVED |= {"VAR_HANDLE", "WHERE", "ZEROS_LIKE"}
 RESOLVED |= {"DILATE", "STABLEHLO_CASE", "STABLEHLO_PAD", "STABLEHLO_REDUCE_WINDOW"}
 
 
+@pytest.mark.slow
 def test_a_vendor_that_claims_everything_runs_every_operator(settings):
     subject = numbers.Subject("reference")
     names = [name for name in numbers.names() if not name.endswith(("float32", "int8", "int16"))]

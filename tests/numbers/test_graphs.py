@@ -63,6 +63,7 @@ def kinds(failure):
     ],
     ids=lambda value: getattr(value, "__name__", value),
 )
+@pytest.mark.slow
 def test_a_bad_fusion_is_caught_and_shrunk(rewrite, check, culprit, compiler, settings):
     compiler(lambda graph: passes.applied(rewrite, graph))
     (failure, *_) = numbers.check(check, COMPILED, settings).failures

@@ -124,6 +124,7 @@ def corruption(seed):
 
 
 @pytest.mark.parametrize("batch", range(BATCHES))
+@pytest.mark.slow
 def test_corruptions(batch):
     assert all(map(attempt, models()))
     loaded = 0

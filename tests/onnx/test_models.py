@@ -88,6 +88,7 @@ def test_only_the_input_is_transposed(name):
 @pytest.mark.parametrize(
     ("name", "vendor"), [("yunet_n_320_qdq", "ethos_u_sim"), ("yunet_n_320", "mali_opencl")]
 )
+@pytest.mark.slow
 def test_an_accelerator_gets_the_multiply_adds(name, vendor):
     need_vendor(vendor)
     graph = graph_of(Vendors(discover([], Hosting()), 1, {}), path_of(name))

@@ -66,6 +66,7 @@ def outcome(case, data, feeds, expected):
         return "refused"
 
 
+@pytest.mark.slow
 def test_most_that_onnx_runtime_passes_pass_and_the_rest_are_refused():
     outcomes, wrong = Counter(), []
     for case, feeds, expected in plain_cases():

@@ -66,6 +66,7 @@ def attempt(data):
 
 
 @pytest.mark.parametrize("batch", range(BATCHES))
+@pytest.mark.slow
 def test_corruptions(batch):
     loaded = 0
     for seed in range(batch * EACH, (batch + 1) * EACH):

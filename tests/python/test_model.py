@@ -3,7 +3,6 @@
 import gc
 import os
 import re
-import time
 import tracemalloc
 import warnings
 from concurrent.futures import ThreadPoolExecutor
@@ -14,6 +13,7 @@ import pytest
 
 import splice
 from splice.tools.demo import network
+from tests.remote.helpers import eventually
 from tests.support.cases import ISAS, Case
 from tests.support.instruction_sets import BY_NAME
 from tests.support.models import add_softmax_add, adder, demo_model
@@ -183,7 +183,7 @@ def test_closing_ends_the_threads():
     with splice.load(adder(), ["cpu"], threads=np.int64(4)) as model:
         assert threads() == before + 3
     # A joined thread can stay listed for a moment.
-    assert any(threads() == before or time.sleep(0.01) for _ in range(500))
+    eventually(lambda: threads() == before)
     assert model.plan.partitions[0].device_name.endswith("4 threads")
 
 

@@ -10,6 +10,7 @@ def leaves_nothing_behind():
     """Not here: the suite keeps its supervisor process until this one exits."""
 
 
+@pytest.mark.slow
 def test_the_proxy_passes_over_the_demanding_vendor(test_vendors, tmp_path):
     def is_about_the_proxy(check):
         return check == "numbers.ADD" or not check.startswith("numbers.")

@@ -23,6 +23,7 @@ from tests.remote.helpers import (
 )
 from tests.support.branching import PATIENCE, Gate, two_branches
 from tests.support.models import adder
+from tests.support.timeouts import with_short_timeout
 
 A = np.arange(6, dtype=np.float32).reshape(2, 3)
 NEGATED = lists([-order()])
@@ -64,7 +65,9 @@ def test_killing_a_vendor_in_mid_inference(is_async, load_gated, gate):
     frame = model.run_async(A, A)
     gate.await_starts(2)
     os.kill(victim, signal.SIGKILL)
-    with pytest.raises(splice.Error, match=r"demanding.*killed by SIGKILL during Invoke") as raised:
+    # A submission runs on after its call has been answered.
+    when = "(during Invoke|between calls)" if is_async else "during Invoke"
+    with pytest.raises(splice.Error, match=f"demanding.*killed by SIGKILL {when}") as raised:
         frame.result(PATIENCE)
     assert raised.value.status == "device lost"
     assert children() == before[0]
@@ -98,16 +101,20 @@ def test_a_crash_is_an_error_with_the_vendor_the_signal_and_the_call(
         model.run(order(fault))
 
 
-def test_a_hang_is_an_error_and_the_process_is_killed(load_unruly, hosted):
+@with_short_timeout
+def test_a_hang_is_an_error_and_the_process_is_killed(load_unruly, hosted, timeout):
     before = children()
-    model = load_unruly(timeout=2, **hosted)
-    with pytest.raises(splice.Error, match=r"unruly.*not finish Invoke within the timeout of 2 s"):
+    model = load_unruly(timeout=timeout, **hosted)
+    with pytest.raises(
+        splice.Error, match=f"unruly.*not finish Invoke within the timeout of {timeout} s"
+    ):
         model.run(order(Order.HANG))
     assert children() == before
 
 
-def test_a_submission_that_hangs_fails_its_events(load_gated):
-    model = load_gated(1, timeout=2)
+@with_short_timeout
+def test_a_submission_that_hangs_fails_its_events(load_gated, timeout):
+    model = load_gated(1, timeout=timeout)
     with pytest.raises(splice.Error, match=r"demanding.*not finish InvokeAsync within the timeout"):
         model.run(A, A)
 

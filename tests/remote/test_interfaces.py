@@ -19,6 +19,7 @@ from tests.support.all_cases import one_of_each
 from tests.support.branching import PATIENCE, accumulator, doublings, tangle
 from tests.support.cases import Case
 from tests.support.models import add_softmax_add, adder, demo_model, random_inputs
+from tests.support.timeouts import with_short_timeout
 
 A = np.arange(6, dtype=np.float32).reshape(2, 3)
 HOST, SHARED_MEMORY, DMA_BUF = 1, 2, 3
@@ -230,14 +231,15 @@ def test_queued_submissions_see_each_others_state(demanding):
     assert (rig.ports["output"][0].read(A.dtype, shape) == 15).all()
 
 
-def test_waiting_for_the_application_is_not_a_hang(test_vendors):
-    environment = discover([test_vendors], Hosting(isolate=True, timeout=1))
+@with_short_timeout
+def test_waiting_for_the_application_is_not_a_hang(test_vendors, timeout):
+    environment = discover([test_vendors], Hosting(isolate=True, timeout=timeout))
     library = environment.find_library("demanding")
     rig = Rig(library.initialize({"async": "1"}), library.compile(view_of(environment, adder())))
     ready = splice.Event.create()
     rig.context.attach_input_event(0, ready)
     (done,) = rig.context.invoke_async()
-    time.sleep(1.5)
+    time.sleep(timeout + 0.5)
     ready.signal()
     done.wait(PATIENCE)
 

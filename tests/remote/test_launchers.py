@@ -15,6 +15,7 @@ from tests.remote.helpers import HOST, Order, eventually, is_running, lists, neg
 from tests.support import native, oracles
 from tests.support.branching import accumulator, tangle
 from tests.support.models import adder, demo_model, random_inputs
+from tests.support.timeouts import with_short_timeout
 
 # Each joins its arguments for a shell in another directory, with few variables. Pipes on both
 # sides stop any descriptor, and hide the signal that ends the command.
@@ -68,10 +69,13 @@ def test_a_vendor_on_a_board_prints_and_crashes(board):
         model.run(order(Order.SEGFAULT))
 
 
-def test_a_hung_vendor_behind_a_launcher_ends_itself(tmp_path, unruly):
+@with_short_timeout
+def test_a_hung_vendor_behind_a_launcher_ends_itself(tmp_path, unruly, timeout):
     body = f"exec 3<&0; {HOST} <&3 & echo $! > {tmp_path}/id; wait"
     launcher = [script(tmp_path, "splice-host-child", body)]
-    model = splice.load(negation(), ["unruly"], library_dirs=[unruly], launcher=launcher, timeout=2)
+    model = splice.load(
+        negation(), ["unruly"], library_dirs=[unruly], launcher=launcher, timeout=timeout
+    )
     with pytest.raises(splice.VendorError, match="within the timeout"):
         model.run(order(Order.HANG))
     eventually(lambda: not is_running(int((tmp_path / "id").read_text())))

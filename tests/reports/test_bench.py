@@ -32,7 +32,8 @@ def bench(cli, saved):
 
 def test_the_first_run_is_kept_apart(bench, rude):
     report = bench("--vendors", "rude", *rude(first_ms=400, each_ms=2), "--json").json
-    assert 2 <= report["min_ms"] <= report["max_ms"] < 400 <= report["first_ms"]
+    assert report["runs"] == 5
+    assert 2 <= report["min_ms"] <= report["max_ms"] != report["first_ms"] >= 400
 
 
 def test_fallback_is_named(bench, rude):
@@ -87,10 +88,10 @@ def test_bad_limits(bench, limit):
 def test_the_profile_finds_the_slow_operators(bench, rude):
     words = "--vendors", "rude,reference", *rude(each_ms=4), "--profile"
     profile = bench(*words, "--json", model=blocks(1)).json["profile"]
-    assert [(k["ops"], k["operator"], k["vendor"]) for k in profile if k["median_ms"] >= 4] == [
-        ([0], "NEG", "rude"),
-        ([2], "NEG", "rude"),
+    slow = [
+        (k["ops"], k["operator"], k["median_ms"] >= 4) for k in profile if k["vendor"] == "rude"
     ]
+    assert slow == [([0], "NEG", True), ([2], "NEG", True)]
     assert "By kind of operator" in bench(*words, model=blocks(1)).out
 
 

@@ -48,6 +48,7 @@ def assert_it_works(shell):
     return config
 
 
+@pytest.mark.slow
 def test_from_a_git_url(source, tmp_path):
     shell = Shell(tmp_path)
     url = f"git+file://localhost{source}"
@@ -55,6 +56,7 @@ def test_from_a_git_url(source, tmp_path):
     assert_it_works(shell)
 
 
+@pytest.mark.slow
 def test_from_the_sdist(source, tmp_path):
     native.run(
         sys.executable, "-c", f"import mesonpy; mesonpy.build_sdist('{tmp_path}')", cwd=source
@@ -86,6 +88,7 @@ def tutorial(name, public, generated, model):
     return [(kind, re.sub(r": \d+ operators in .*", "", text)) for kind, text in blocks]
 
 
+@pytest.mark.slow
 def test_from_the_wheel_by_the_compiler_tutorial(wheel, tmp_path):
     need_program("cmake", "cmake make")
     if not Path("/usr/include/xnnpack.h").exists():
@@ -127,6 +130,7 @@ def test_from_the_wheel_by_the_compiler_tutorial(wheel, tmp_path):
     assert (tmp_path / "output.bin").stat().st_size == expected.nbytes
 
 
+@pytest.mark.slow
 def test_from_the_wheel_by_the_vendor_tutorial(wheel, tmp_path):
     model = tmp_path / "given.tflite"
     generated = write_tflite(network.quantized_graph())

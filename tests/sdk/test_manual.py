@@ -5,20 +5,48 @@ import re
 import pytest
 
 from tests.sdk.pages import Shell, blocks_of, follow
-from tests.support.needs import ROOT, need_module
+from tests.support.needs import ROOT, need_module, need_shared
+from tests.support.onnx_models import libraries
+from tools.models import default_folder
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 
 
-@pytest.mark.parametrize("name", ["application", "evaluation"])
+@pytest.mark.parametrize(
+    "name", ["application", pytest.param("evaluation", marks=pytest.mark.slow)]
+)
 def test_a_tutorial(name, tmp_path):
     follow(blocks_of(f"docs/{name}-tutorial.md"), Shell(tmp_path, installed=True))
 
 
+def test_the_language_model_tutorial(tmp_path):
+    need_module("tokenizers", "tokenizers")
+    blocks = blocks_of("docs/language-model-tutorial.md")
+    if not (model := default_folder() / "smollm2_dyn8.litertlm").exists():
+        model = need_shared(
+            "llm/tinyhf_dyn8.litertlm"
+        )  # Its weights are random, and it has two layers.
+        blocks = [(kind, re.sub(r" Paris|inputs 'kv.*", "", text)) for kind, text in blocks]
+    follow(blocks, Shell(tmp_path, installed=True, MODEL=str(model)))
+
+
+@pytest.mark.slow
+def test_the_onnx_tutorial(tmp_path):
+    libraries()
+    need_module("tokenizers", "tokenizers")  # It brings huggingface_hub.
+    (_, download), *others = blocks_of("docs/onnx-tutorial.md")
+    shell = Shell(tmp_path, installed=True)
+    shell.run(f"{download.strip()} || true")
+    if not (tmp_path / "minilm/onnx/model.onnx").exists():
+        pytest.skip("needs Hugging Face, to download the model")
+    follow(others, shell)
+
+
+@pytest.mark.slow
 def test_the_readme(tmp_path):
-    """Its first commands are those that .ci/run calls, and the demo's timings vary."""
-    (_, first), (_, demo), *others = blocks_of("README.md")
-    for command in re.findall(r"^\S+ \w+", first, re.MULTILINE):
+    """`./dev wheels` checks the wheels, .ci/run calls the next commands, and timings vary."""
+    _, (_, from_source), (_, demo), *others = blocks_of("README.md")
+    for command in re.findall(r"^\S+ \w+", from_source, re.MULTILINE):
         assert f"\n{command}" in (ROOT / ".ci/run").read_text()
     shell = Shell(tmp_path, installed=True)
     follow([("sh", "splice demo"), ("text", "\n".join(demo.splitlines()[:2]))], shell)

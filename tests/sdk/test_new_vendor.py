@@ -20,6 +20,7 @@ def test_it_makes_a_small_project_that_has_its_id(cli):
     assert not any("template" in path.read_text() for path in Path("acme_2").iterdir())
 
 
+@pytest.mark.slow
 def test_it_builds_without_an_active_environment_and_runs_as_a_delegate(cli):
     assert cli("new-vendor", "3d", "--directory", "my vendors/3d").status == 0
     folder, tools = Path("my vendors/3d").resolve(), Path(sys.executable).parent

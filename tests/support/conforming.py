@@ -12,6 +12,9 @@ def run_suite(vendor, folder, chosen=lambda _name: True, **settings):
 def assert_conforms(vendor, folder, chosen=lambda _name: True, **settings):
     """Gives the names of the checks that passed."""
     results = run_suite(vendor, folder, chosen, **settings)
+    print(
+        *(f"{each.seconds:.0f} s: {each.check}" for each in results if each.seconds > 3), sep="\n"
+    )
     failures = [f"{each.check}: {each.findings[0]}" for each in results if each.is_failure]
     assert not failures, "\n".join(failures)
     passed = {each.check for each in results if each.status == "passed"}

@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pytest
 
-from tests.support.needs import ROOT, need_program, need_sanitizers
+from tests.support.needs import ROOT, SKIP_SLOW, need_program, need_sanitizers
 
 CROSS = {
     "aarch64": ("aarch64-linux-gnu", "qemu-aarch64", "arm64"),
@@ -111,6 +112,8 @@ def _linux_headers():
 @functools.cache
 def build(name):
     """`name` is "host", "sanitized", "thread", "libfuzzer", "musl", or a key of CROSS."""
+    if os.environ.get(SKIP_SLOW) and name not in ("host", "aarch64"):
+        pytest.skip(f"only --all and --slow make the {name} build")
     options = ["-Dtests=true", f"-Dwerror={str('CI' in os.environ).lower()}"]
     if name in CROSS:
         triple, qemu, debian = CROSS[name]

@@ -15,6 +15,7 @@ from tools.models import default_folder
 ROOT = Path(__file__).resolve().parents[2]
 SHARED = ROOT.parent / "shared"
 REQUIRE_ALL = "SPLICE_TEST_REQUIRE_ALL"
+SKIP_SLOW = "SPLICE_TEST_SKIP_SLOW"
 
 
 def missing(message):
