@@ -4,6 +4,7 @@ import warnings
 from collections import Counter
 
 import numpy as np
+import pytest
 
 import splice
 from tests.support.onnx_models import libraries, oracle

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+import splice
 from tests.sdk.pages import Shell, blocks_of, follow
 from tests.support.needs import ROOT, need_module, need_shared
 from tests.support.onnx_models import libraries
@@ -45,7 +46,8 @@ def test_the_onnx_tutorial(tmp_path):
 @pytest.mark.slow
 def test_the_readme(tmp_path):
     """`./dev wheels` checks the wheels, .ci/run calls the next commands, and timings vary."""
-    _, (_, from_source), (_, demo), *others = blocks_of("README.md")
+    (_, from_wheel), (_, from_source), (_, demo), *others = blocks_of("README.md")
+    assert f"splice_dispatch-{splice.__version__}-" in from_wheel
     for command in re.findall(r"^\S+ \w+", from_source, re.MULTILINE):
         assert f"\n{command}" in (ROOT / ".ci/run").read_text()
     shell = Shell(tmp_path, installed=True)

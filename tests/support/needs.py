@@ -31,7 +31,7 @@ def public_path(relative):
 
 
 def need_shared(relative):
-    """These files are no part of the project, so even --all goes without, unless ../shared is there."""
+    """These are no part of the project, so even --all goes without, unless ../shared is there."""
     if not (path := public_path(relative)).exists():
         source = "./dev models public" if relative in manifest() else "only ../shared has it"
         (missing if SHARED.is_dir() else pytest.skip)(f"needs {relative}: {source}")

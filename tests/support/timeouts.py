@@ -7,8 +7,8 @@ import pytest
 
 
 def with_short_timeout(test):
-    """Gives the test a `timeout` of two seconds. That also limits the calls that should succeed, and
-    a busy machine may need longer for those. So a test that fails is run again with a long one.
+    """Gives the test a `timeout` of two seconds. That also limits the calls that should succeed,
+    and a busy machine may need longer for those. So a test that fails is run again with a long one.
     """
 
     @functools.wraps(test)

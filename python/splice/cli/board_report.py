@@ -1,4 +1,4 @@
-"""`splice report`: the JSON of `doctor`, `demo` and `bench` in one file, for someone else to read."""
+"""`splice report`: the JSON of `doctor`, `demo` and `bench` in one file, to send to someone."""
 
 import json
 import re

@@ -37,7 +37,7 @@ class Detector:
         if [graph.values[i].shape for i in graph.outputs] != [port.shape for port in model.outputs]:
             return None  # The plan is only the first of several stages.
         for node in graph.nodes:
-            # It reads boxes, scores and anchors, and the outline leaves out those that are constant.
+            # It reads boxes, scores and anchors. The outline leaves out constants.
             operands = [graph.values[index].shape for index in node.inputs[1:2]]
             if node.kind == _OPERATOR and operands and set(node.outputs) <= set(graph.outputs):
                 boxes, classes, scores, count = map(graph.outputs.index, node.outputs)

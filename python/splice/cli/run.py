@@ -119,8 +119,8 @@ def run(
 def _given_labels(
     path: Path, ports: Sequence[splice.TensorInfo], detector: Detector | None
 ) -> dict[int, Labels]:
-    """Reads a label file. It names a detector's classes, or else the first output that has one score
-    for each label.
+    """Reads a label file. It names a detector's classes, or else the first output that has one
+    score for each label.
     """
     if detector:
         return {detector.classes: Labels(detector.read_labels(path), of_values=True)}

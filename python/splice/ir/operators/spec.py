@@ -178,10 +178,6 @@ def resolve_axis(axis: int, rank: int) -> int:
     return axis % rank
 
 
-def same_shape(node: Node) -> list[Shape]:
-    return [node.shape(0)]
-
-
 @dataclass(frozen=True)
 class OperatorSpec:
     """`rule` gives the outputs' shapes, or raises `ModelError` if the operands' shapes, types or

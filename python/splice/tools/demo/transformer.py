@@ -1,6 +1,7 @@
 """An untrained float transformer encoder, which takes any number of tokens."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -64,6 +65,6 @@ class _Encoder(GraphBuilder):
         weights = self.weights(width, self.tensors[x].shape[-1])
         return self.operator("FULLY_CONNECTED", [x, weights], keep_num_dims=1)
 
-    def _shaped(self, kind: str, x: int, *numbers: int, **attributes: int) -> int:
+    def _shaped(self, kind: str, x: int, *numbers: int, **attributes: Any) -> int:
         """An operator whose second input lists axes or sizes."""
         return self.operator(kind, [x, self.constant(np.array(numbers, np.int32))], **attributes)
