@@ -99,6 +99,10 @@ def test_axes_of_one_name_follow_each_other():
     model = splice.load(g.model(g.Add(g.Add(a, b), c)), input_shapes={a: (2, 5)})
     ports = [(port.shape, port.dynamic_axes) for port in model.inputs]
     assert ports == [((2, 5), (0, 1)), ((5,), (0,)), ((1, 1), (0, 1))]
+    saved = splice.load(
+        model.to_bytes(input_shapes={a: [(2, 5), (3, 7)]}), input_shapes={a: (3, 7)}
+    )
+    assert [port.shape for port in saved.inputs] == [(3, 7), (7,), (1, 1)]
 
 
 def test_a_model_loads_even_if_no_guessed_length_suits_it():

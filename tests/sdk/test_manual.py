@@ -24,10 +24,10 @@ def test_the_language_model_tutorial(tmp_path):
     need_module("tokenizers", "tokenizers")
     blocks = blocks_of("docs/language-model-tutorial.md")
     if not (model := default_folder() / "smollm2_dyn8.litertlm").exists():
-        model = need_shared(
-            "llm/tinyhf_dyn8.litertlm"
-        )  # Its weights are random, and it has two layers.
-        blocks = [(kind, re.sub(r" Paris|inputs 'kv.*", "", text)) for kind, text in blocks]
+        # This one has two layers of random weights, and knows only the first 512 tokens.
+        model = need_shared("llm/tinyhf_dyn8.litertlm")
+        unknown = r"The capital of France is( Paris)?|inputs 'kv.*"
+        blocks = [(kind, re.sub(unknown, "a", text)) for kind, text in blocks]
     follow(blocks, Shell(tmp_path, installed=True, MODEL=str(model)))
 
 

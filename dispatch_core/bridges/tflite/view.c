@@ -241,7 +241,7 @@ static SpliceStatus add_operands(View *self, const TflInts *operands, uint32_t c
         if (index < 0) {
             continue;
         }
-        const SpliceTensor *tensor;
+        const SpliceTensor *tensor = NULL;
         SPLICE_TRY(find_or_add(self, index, &tensor, error));
         if ((constants & 1) && !tensor->data) {
             return SPLICE_FAIL(error, SPLICE_UNSUPPORTED,

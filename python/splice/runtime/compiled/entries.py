@@ -34,7 +34,8 @@ def entries_for(
             chosen = {
                 indices[n]: arguments.shape(n, lists[n][number % len(lists[n])]) for n in names
             }
-            entries.append((key, kept | chosen))
+            # The source completes `chosen`, so that axes of one name can follow each other.
+            entries.append((key, chosen or kept))
     if unused:
         raise InputError(f"input_shapes names '{min(unused)}', and no saved signature has it")
     return entries
