@@ -8,17 +8,14 @@ import time
 from contextlib import ExitStack
 from unittest import mock
 
-import numpy as np
-
 import splice
 from splice.loading.graphs import graph_of
 from splice.planning import placement, search
 from splice.planning.placement import Policy, place
 from splice.planning.support_query import SupportQuery
 from splice.planning.vendors import Vendors, discover
-from tests.benchmarks.method import MODELS, compare, processor
-from tests.placement.graphs import Market, load, vendor_dir
-from tests.support.cases import Case
+from tests.benchmarks.method import MODELS, processor
+from tests.placement.graphs import Market, vendor_dir
 from tests.support.models import random_inputs
 
 SMALL_GRAPHS = 100
@@ -82,24 +79,6 @@ def alternate(ours, theirs, seconds=0.6):
     return statistics.median(ratios)
 
 
-def lopsided():
-    """`alpha` is really quicker than `cpu` at NEG, and slower at CONV_2D. It gives no estimates."""
-    case = Case(0)
-    x = case.input((1, 32, 32, 32))
-    window = dict.fromkeys(("stride_w", "stride_h", "dilation_w_factor", "dilation_h_factor"), 1)
-    for _ in range(4):
-        weights = case.constant(case.array((32, 1, 1, 32), np.float32, -0.2, 0.2))
-        x = case.operator("NEG", [case.operator("CONV_2D", [x, weights], **window)])
-    data, names = case.model(x), ["alpha", "cpu", "reference"]
-    with ExitStack() as stack:
-        tuned = load(data, names, tune=True, threads=1)
-        print(f"\nTuned split: {', '.join(each.vendor for each in tuned.plan.partitions)}")
-        ours = runner(stack, tuned)
-        for name in names:
-            single = runner(stack, load(data, [name], strict=True, threads=1))
-            print(f"  its time over {name} alone: {compare(ours, single, 5, 0.05).ratio:.2f}")
-
-
 def public_models(paths):
     print("| Model | Tuning, s | Partitions | Best single vendor | Same plan | Tuned over it |")
     print("|---|---|---|---|---|---|")
@@ -130,7 +109,6 @@ def main():
         against_brute_force()
         at_scale()
         public_models(paths)
-        lopsided()
 
 
 if __name__ == "__main__":
