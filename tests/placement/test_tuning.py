@@ -1,9 +1,12 @@
 """Measurements in place of estimates, and their cache.
 
-A slow kernel takes a millisecond and the others take microseconds, so noise decides nothing.
+A slow kernel takes at least a millisecond, and the others take microseconds at their quickest. No
+test depends on which of two slow plans is faster, because a busy machine would decide that.
 """
 
 import errno
+import itertools
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -49,6 +52,19 @@ def test_measurements_overrule_false_estimates(first):
     model = tuned(first)
     assert (model.plan.policy, owners_of(model)) == ("tuned", ["beta", "beta", first, first])
     assert model.plan.placements[0].alternatives[0].estimated_ns > 900_000
+
+
+def test_interruptions_are_not_taken_for_a_kernels_time(monkeypatch):
+    profile, pauses = splice.BoundModel.profile, itertools.cycle([100, 0, 100])
+
+    def interrupted(bound):
+        pause = next(pauses)
+        return [replace(span, seconds=span.seconds + pause) for span in profile(bound)]
+
+    monkeypatch.setattr(splice.BoundModel, "profile", interrupted)
+    model = tuned()
+    assert owners_of(model) == SPLIT
+    assert max(each.estimated_ns for each in model.plan.placements) < 50e9
 
 
 def test_a_second_load_measures_nothing(timed):
@@ -111,7 +127,9 @@ def test_tuning_keeps_to_pins_and_limits(cli, saved):
     limits = "--pin", "3=alpha", "--max-partitions", 2, "--library-dir", vendor_dir()
     model = saved(chain(["ABS", "NEG", "NEG", "NEG"]))
     report = cli("inspect", model, "--tune", *settings, *limits, "--json").json
-    assert [op["vendor"] for op in report["operators"]] == ["beta", "beta", "beta", "alpha"]
+    # The fastest plan ends on beta, and the fastest that ends on alpha has three partitions.
+    assert (report["policy"], report["operators"][3]["vendor"]) == ("tuned", "alpha")
+    assert len(report["partitions"]) <= 2
 
 
 def test_operators_that_fold_away_do_not_shift_the_measurements():

@@ -7,7 +7,7 @@ import numpy as np
 
 from splice.ir.extract import extract
 from splice.ir.graph import NO_TENSOR, Graph
-from splice.ir.work import count_bytes, count_macs
+from splice.ir.work import count_bytes
 from splice.native.environment import Environment
 from splice.planning.decision import Choice, Decision
 from splice.planning.estimates import STEP_NS, DeviceCosts
@@ -43,7 +43,7 @@ def measure(
         ):
             steps = {n for n, each in enumerate(plan.partitions) if each.label == device.label}
             runs = sample(lambda: _attribute(bound, steps, guess.compute), _PROFILE_SECONDS)
-        return _Profile(np.median([times for times, _ in runs], 0).tolist(), len(steps), runs[0][1])
+        return _Profile(np.min([times for times, _ in runs], 0).tolist(), len(steps), runs[0][1])
 
     found, hidden = profile(None), 0.0
     if not found.has_kernels and not device.capabilities.chains and len(own) > found.partitions:
@@ -54,7 +54,8 @@ def measure(
     compute = list(guess.compute)
     for index in own:
         compute[index] = max(found.times[index] - hidden, 1)
-    launch, per_byte = _launch_and_copy(environment, graph, device, own, guess)
+    costs = DeviceCosts(compute, guess.launch, guess.per_byte)
+    launch, per_byte = _launch_and_copy(environment, graph, device, own, costs)
     return DeviceCosts(compute, launch + hidden, per_byte)
 
 
@@ -73,17 +74,17 @@ def _attribute(
 
 
 def _launch_and_copy(
-    environment: Environment, graph: Graph, device: Device, own: Sequence[int], guess: DeviceCosts
+    environment: Environment, graph: Graph, device: Device, own: Sequence[int], costs: DeviceCosts
 ) -> tuple[float, float]:
     """Gives the time of a launch and of copying one byte. It fits a line through the overheads of
-    two operators that run alone: one with few bytes, and one with many bytes for its work.
+    two operators that run alone: a quick one with few bytes, and one with many for its time.
     """
     sizes = {i: count_bytes(graph, graph.operators[i]) for i in own if _can_run_alone(graph, i)}
     if not sizes:
-        return guess.launch, guess.per_byte
-    small = min(sizes, key=lambda i: sizes[i] + count_macs(graph, graph.operators[i]))
-    large = max(sizes, key=lambda i: sizes[i] ** 1.5 / guess.compute[i])
-    launch, per_byte = _overhead(environment, graph, device, small), guess.per_byte
+        return costs.launch, costs.per_byte
+    small = min(sizes, key=lambda i: sizes[i] + costs.compute[i])
+    large = max(sizes, key=lambda i: sizes[i] ** 1.5 / costs.compute[i])
+    launch, per_byte = _overhead(environment, graph, device, small), costs.per_byte
     if (more := sizes[large] - sizes[small]) >= _MIN_BYTES_FOR_A_RATE:
         per_byte = max(_overhead(environment, graph, device, large) - launch, 0) / more
     return max(launch - sizes[small] * per_byte, STEP_NS), per_byte
@@ -106,4 +107,4 @@ def _overhead(environment: Environment, graph: Graph, device: Device, index: int
     alone = extract(graph.tensors, [op], inputs, op.outputs)
     with bind_placement(environment, alone, Decision([Choice(device)])) as (_, bound):
         kernels = sample(lambda: sum(span.seconds for span in bound.profile()), _OVERHEAD_SECONDS)
-        return run_ns(bound, _OVERHEAD_SECONDS) - float(np.median(kernels)) * 1e9
+        return run_ns(bound, _OVERHEAD_SECONDS) - min(kernels) * 1e9

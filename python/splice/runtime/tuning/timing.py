@@ -1,10 +1,13 @@
-"""Runs placements of a graph on random inputs, and times them."""
+"""Runs placements of a graph on random inputs, and times them.
+
+Tuning keeps the least of its samples. Other work on the machine can only add time, and the cache
+would keep that addition long after the work has ended.
+"""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from statistics import median
 from typing import TypeVar
 
 import numpy as np
@@ -46,9 +49,10 @@ def bind_placement(
 
 
 def sample(measure: Callable[[], T], seconds: float, maximum: int = 200) -> list[T]:
-    """Calls `measure` once to warm up, and then at least once and for about `seconds`."""
-    measure()
-    end, results = time.perf_counter() + seconds, [measure()]
+    """Calls `measure` once, which may be slow, and then again for about `seconds`."""
+    results = [measure()]
+    end = time.perf_counter() + seconds
+    results.append(measure())
     while len(results) < maximum and time.perf_counter() < end:
         results.append(measure())
     return results
@@ -60,10 +64,10 @@ def run_ns(bound: BoundModel, seconds: float = _BATCH_SECONDS) -> float:
         bound.run()
         return time.perf_counter_ns() - start
 
-    return median(sample(once, seconds))
+    return min(sample(once, seconds))
 
 
 def time_interleaved(models: Sequence[BoundModel]) -> list[float]:
     """Gives each model's time. Interleaving short runs spreads the machine's noise over all."""
     rounds = [[run_ns(bound) for bound in models] for _ in range(_ROUNDS if models[1:] else 1)]
-    return [median(times) for times in zip(*rounds, strict=True)]
+    return [min(times) for times in zip(*rounds, strict=True)]

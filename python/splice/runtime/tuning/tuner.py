@@ -25,7 +25,7 @@ from splice.runtime.tuning.timing import bind_placement, time_interleaved
 from splice.support import cache
 from splice.support.forking import cached_property
 
-_METHOD = 1  # Increment this when measurements change their form or their meaning.
+_METHOD = 2  # Increment this when measurements change their form or their meaning.
 
 
 class Tuner:
