@@ -63,6 +63,19 @@ def test_a_gpu_that_is_registered_beside_pocl_is_found_alone(tmp_path, variable)
     assert in_new_process(load_by_default, "decoy", **{variable: value}) == [VENDOR]
 
 
+@pytest.mark.parametrize("name", ["libRusticlOpenCL.so.1", "libMesaOpenCL.so.1"])
+@pytest.mark.parametrize("has_dri", [0, 1])
+def test_mesa_starts_only_where_it_could_have_a_gpu(tmp_path, name, has_dri):
+    mesa = build("icd_stand_in.c", tmp_path / name)
+    decoy = shutil.copy(mesa, tmp_path / "libpocl_decoy.so")
+    variables = {
+        "OCL_ICD_FILENAMES": f"{mesa}:{decoy}",
+        "LD_PRELOAD": build("dri_stand_in.c", tmp_path / "libdri.so", f"-DHAS_DRI={has_dri}"),
+    }
+    unwanted, vendor = ("decoy", VENDOR) if has_dri else (name, "cpu")
+    assert in_new_process(load_by_default, unwanted, **variables) == [vendor]
+
+
 @pytest.mark.parametrize("name", ["libmali.so.1", "libOpenCL.so"])
 def test_a_gpu_that_is_not_registered_is_found(tmp_path, name):
     arm_driver(tmp_path, name=name)
