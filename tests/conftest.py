@@ -36,12 +36,16 @@ def pytest_configure(config):
         os.environ[SKIP_SLOW] = "1"
 
 
-def pytest_collection_modifyitems(items):
+def pytest_report_header():
+    return ["The slow tests are left out. --slow runs them."] * (SKIP_SLOW in os.environ)
+
+
+def pytest_collection_modifyitems(config, items):
     """The slow tests start first, so that no worker is left to finish one alone."""
     slow = {item for item in items if item.get_closest_marker("slow")}
     if os.environ.get(SKIP_SLOW):
-        for item in slow:
-            item.add_marker(pytest.mark.skip(reason="only --all and --slow run this"))
+        config.hook.pytest_deselected(items=list(slow))
+        items[:] = [item for item in items if item not in slow]
     else:
         items.sort(key=lambda item: item not in slow)
 
