@@ -4,6 +4,7 @@ Then a model of 2.5 GiB, which needs 8 GiB of memory and 5 GiB of disk. `./dev s
 that.
 """
 
+import argparse
 import json
 import os
 import sys
@@ -28,9 +29,14 @@ def measure(way, inferences, cycles):
 
 
 def main():
+    every = [*WAYS, "large"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("ways", nargs="*", help=f"by default: {', '.join(every)}")
+    chosen = parser.parse_args().ways or every
+    for way in set(chosen) - set(every):
+        parser.error(f"there is no '{way}'; choose from: {', '.join(every)}")
     print(f"| Growth | Over | {' | '.join(gauges.SLACK)} |\n{'|---' * (2 + len(gauges.SLACK))}|")
     grew = False
-    chosen = sys.argv[1:] or [*WAYS, "large"]
     for way in (each for each in chosen if each != "large"):
         for phase, grown in zip(("inferences", "cycles"), measure(way, 100_000, 1000), strict=True):
             print(
