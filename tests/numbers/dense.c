@@ -86,6 +86,9 @@ static float real_sum(const Dense *dense, const float *row, const void *filter, 
         const size_t at = unit * dense->depth + i;
         float weight = is_hybrid ? (float)((const int8_t *)filter)[at] * filter_scale(dense, unit)
                                  : ((const float *)filter)[at];
+        if (has(dense, "skips_zero_weights") && weight == 0) {
+            continue;
+        }
         if (has(dense, "halves_weights") && !is_hybrid) {
             int exponent = 0;
             const float mantissa = frexpf(weight, &exponent);
@@ -169,6 +172,7 @@ static SpliceStatus open_device(const SpliceHost *host, const SpliceOptions *opt
                                          "rounds_once",
                                          "rounds_source",
                                          "shortens_multiplier",
+                                         "skips_zero_weights",
                                          "slips_at_384x96",
                                          "sums_pairs_in_16_bits",
                                          "takes_first_scale"};

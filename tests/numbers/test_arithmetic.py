@@ -62,6 +62,13 @@ def test_what_the_specification_allows_passes(vendor, habit, name, subject, sett
     assert outcome.ran > 50
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_skipped_zero_weight_is_found_with_any_seed(seed, subject, settings):
+    faulty = subject("dense", "skips_zero_weights")
+    outcome = numbers.check("non_finite", faulty, replace(settings, seed=seed))
+    assert {each.rule for each in outcome.failures} == {"9.3"}
+
+
 def test_shapes_shrink_to_the_least_that_fail(subject, settings):
     (failure, *_) = numbers.check(DENSE, subject("roughly", "drops_tail"), settings).failures
     data = Path(failure.model).read_bytes()

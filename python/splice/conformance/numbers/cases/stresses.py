@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 from splice.conformance.numbers.cases.case import Case
 from splice.errors import ModelError
 from splice.ir.graph import Array, Graph, Operator, Quantization, Shape
+from splice.ir.operators.spec import Activation
 from splice.ir.work import count_macs
 
 _MAX_ELEMENTS = 600_000
@@ -99,8 +100,12 @@ class NonFiniteCase(StressedCase):
         """Zeroes some weights. A kernel that skips them loses the NaN that they make."""
         if value.dtype == np.float32 and value.ndim > 1:
             self._has_zeros, value = True, value.copy()
-            value.flat[::3] = 0
+            value[self.numbers.random(value.shape) < 1 / 3] = 0
         return super().constant(value, quantization)
+
+    def activation(self) -> int:
+        """A clamp may pass over a NaN, so a case with both would be discarded."""
+        return Activation.NONE if math.isnan(self._special) else super().activation()
 
     @property
     def _special(self) -> float:
