@@ -6,8 +6,7 @@
  *   fails             "NEG" or "ABS": that kernel fails.
  *   unloadable        "NEG" or "ABS": that kernel is claimed, and then fails to load.
  *
- * Its NEG and ABS are tight loops, which beat the bundled vendors' general ones. Its other kernels
- * are reference's, so its CONV_2D is much slower than cpu's.
+ * It has NEG, ABS, and reference's ADD.
  */
 #include <stdlib.h>
 
@@ -134,8 +133,7 @@ static const KitVendor vendor = {
              .compiler = &compiler,
              .GetExtension = PROFILES ? kit_get_extension : NULL},
     .device_class = SPLICE_DEVICE_NPU,
-    .kernels =
-        (const KitKernel *const[]){&negate, &absolute, &reference_add, &reference_conv_2d, NULL},
+    .kernels = (const KitKernel *const[]){&negate, &absolute, &reference_add, NULL},
     .option_keys = (const char *const[]){"bytes_per_second", "costs", "fails", "launch_ns", "slow",
                                          "unloadable", NULL},
     .open = open_device,
